@@ -1,0 +1,58 @@
+#include "commands.h"
+#include "langmol.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+int print_usage(void) {
+    fputs("Conformers come from obabel:\n"
+          "  obabel in.smi -O out.sdf --conformer langmol --nconf 50    (options: obabel -L langmol)\n"
+          "\n"
+          "langmol env      print the shell line that lets obabel find the plugin\n"
+          "langmol doctor   check the installation, and say how to mend it\n"
+          "langmol pack FILE... -o PACK\n"
+          "                 turn SDF ensembles into a compact training file (- reads standard input)\n"
+          "  --source S     what the SDF files after it hold: bioactive, gas, dft or any (default)\n"
+          "langmol train FILE... -o DIR\n"
+          "                 train on SDF or packed files; the same command resumes a stopped run\n"
+          "  --from DIR     fine-tune this model; \"default\" is the shipped one\n"
+          "  --minutes M    the length of the whole run (default 10)\n"
+          "  --steps N      the same as a number of steps\n"
+          "  --valid FILE   validate on this file, not on held-out molecules\n"
+          "  --only NET     train just the decoder or the refiner\n"
+          "  --rate R       scale the learning rates (default 1, or 0.1 with --from)\n"
+          "  --source S, --seed S, --threads N\n",
+          stdout);
+    return 0;
+}
+
+int complain(int status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("langmol: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+    return status;
+}
+
+int main(int count, char **arguments) {
+    static const struct {
+        const char *name;
+        int (*run)(int count, char **arguments);
+    } commands[] = {{"pack", command_pack}, {"train", command_train},
+#ifdef WITH_OPENBABEL
+ {"env", command_env}, {"doctor", command_doctor},
+#endif
+};
+    const char *name = count > 1 ? arguments[1] : "--help", *last = arguments[count - 1];
+    if (count == 1 || strcmp(name, "help") == 0 || strcmp(last, "--help") == 0 || strcmp(last, "-h") == 0)
+        return print_usage();
+    if (strcmp(name, "--version") == 0)
+        return puts("langmol " LANGMOL_VERSION) < 0;
+    for (size_t c = 0; c < sizeof commands / sizeof *commands; c++)
+        if (strcmp(name, commands[c].name) == 0)
+            return commands[c].run(count - 1, arguments + 1);
+    return complain(EXIT_USAGE, "there is no command \"%s\"; see langmol --help", name);
+}

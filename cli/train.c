@@ -1,0 +1,182 @@
+/* langmol pack and langmol train, which share their way of reading molecules. */
+#include "commands.h"
+#include "langmol.h"
+
+#ifdef WITH_OPENBABEL
+#include "training_reader.h"
+#endif
+
+#include <getopt.h>
+#include <math.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const SOURCE_NAMES[] = {"bioactive", "gas", "dft", "any", NULL};
+static const char *const NETWORK_NAMES[] = {"decoder", "refiner", NULL};
+
+typedef struct {
+    const char *path;
+    langmol_source source;
+    bool validates;
+} Input;
+
+typedef struct {
+    langmol_training training;
+    Input *inputs;
+    int input_count;
+    langmol_source source;
+    langmol_dataset *data, *validation;
+    size_t skipped;
+} Request;
+
+static int find_name(const char *const *names, const char *name) {
+    for (int i = 0; names[i]; i++)
+        if (strcmp(names[i], name) == 0)
+            return i;
+    return -1;
+}
+
+/* Returns what the option wants if the value is not that, else NULL. */
+static const char *take_option(Request *request, int option, const char *value) {
+    langmol_training *training = &request->training;
+    char *end = NULL;
+    const double number = strtod(value, &end);
+    const bool positive = end != value && !*end && number > 0 && number < 1e9;
+    const bool whole = end != value && !*end && number >= 0 && number < 1e9 && number == floor(number);
+    const int source = find_name(SOURCE_NAMES, value), network = find_name(NETWORK_NAMES, value);
+    switch (option) {
+    case 'o':
+        training->folder = value;
+        return NULL;
+    case 'f':
+        training->from = value;
+        return NULL;
+    case 'm':
+        training->minutes = number;
+        return positive ? NULL : "a positive number";
+    case 'r':
+        training->learning_rate = number;
+        return positive ? NULL : "a positive number";
+    case 'n':
+        training->steps = whole ? (long)number : 0;
+        return whole && positive ? NULL : "a positive whole number";
+    case 't':
+        training->threads = whole ? (int)number : 0;
+        return whole && positive ? NULL : "a positive whole number";
+    case 'e':
+        training->seed = whole ? (uint64_t)number : 0;
+        return whole ? NULL : "a whole number below a billion";
+    case 's':
+        request->source = (langmol_source)source;
+        return source >= 0 ? NULL : "bioactive, gas, dft or any";
+    case 'l':
+        for (int n = 0; n < LANGMOL_NETWORKS; n++)
+            training->frozen[n] = n != network;
+        return network >= 0 ? NULL : "decoder or refiner";
+    default:
+        request->inputs[request->input_count++] = (Input){value, request->source, option == 'v'};
+        return NULL;
+    }
+}
+
+static int parse(Request *request, int count, char **arguments, bool training) {
+    static const struct option packing_options[] = {{"source", 1, NULL, 's'}, {0}};
+    static const struct option training_options[] = {{"source", 1, NULL, 's'}, {"from", 1, NULL, 'f'}, {"minutes", 1, NULL, 'm'}, {"steps", 1, NULL, 'n'}, {"valid", 1, NULL, 'v'},
+        {"only", 1, NULL, 'l'}, {"rate", 1, NULL, 'r'}, {"seed", 1, NULL, 'e'}, {"threads", 1, NULL, 't'}, {0}};
+    const struct option *options = training ? training_options : packing_options;
+    for (int option, index = 0; (option = getopt_long(count, arguments, "-o:", options, &index)) != -1;) {
+        if (option == '?')
+            return complain(EXIT_USAGE, "see langmol --help");
+        const char *wanted = take_option(request, option, optarg);
+        if (wanted)
+            return complain(EXIT_USAGE, "--%s takes %s, not \"%s\"", options[index].name, wanted, optarg);
+    }
+    if (!request->training.folder || request->input_count == 0)
+        return complain(EXIT_USAGE, "%s needs input files and -o; see langmol --help", arguments[0]);
+    return 0;
+}
+
+static int read_input(Request *request, Input input) {
+    langmol_dataset **dataset = input.validates ? &request->validation : &request->data;
+    langmol_error error;
+    langmol_status status = *dataset ? LANGMOL_OK : langmol_dataset_new(dataset, &error);
+#ifdef WITH_OPENBABEL
+    if (status == LANGMOL_OK && !langmol_is_pack(input.path))
+        status = langmol_read_ensembles(*dataset, input.path, input.source, &request->skipped, &error);
+    else
+#endif
+        if (status == LANGMOL_OK)
+        status = langmol_dataset_read(*dataset, input.path, &error);
+    return status == LANGMOL_OK ? 0 : complain(EXIT_FAILURE, "%s", error.message);
+}
+
+static volatile sig_atomic_t interrupted;
+
+static void note_interruption(int signal) {
+    interrupted = signal;
+}
+
+static bool is_interrupted(void *context) {
+    (void)context;
+    return interrupted;
+}
+
+static void print_progress(const langmol_progress *progress, void *context) {
+    (void)context;
+    fprintf(stderr, "step %ld, %.1f min", progress->step, progress->seconds / 60);
+    if (isfinite(progress->seconds_left))
+        fprintf(stderr, ", %.1f min left", progress->seconds_left / 60);
+    for (int network = 0; network < LANGMOL_NETWORKS; network++) {
+        if (isfinite(progress->training_loss[network]))
+            fprintf(stderr, " | %s loss %.4f", NETWORK_NAMES[network], progress->training_loss[network]);
+        for (int source = 0, shown = 0; source <= LANGMOL_SOURCE_ANY; source++) {
+            const double loss = progress->validation_loss[network][source];
+            if (isfinite(loss) && !shown++)
+                fprintf(stderr, " | %s validation", NETWORK_NAMES[network]);
+            if (isfinite(loss))
+                fprintf(stderr, " %.4f (%s)", loss, SOURCE_NAMES[source]);
+        }
+    }
+    fputc('\n', stderr);
+}
+
+static int finish(Request *request, bool training) {
+    if (!request->data)
+        return complain(EXIT_USAGE, "there are only validation files");
+    complain(0, "read %zu molecules, skipped %zu records", langmol_dataset_size(request->data), request->skipped);
+    request->training.report = print_progress;
+    request->training.should_stop = is_interrupted;
+    const struct sigaction once = {.sa_handler = note_interruption, .sa_flags = (int)SA_RESETHAND | SA_RESTART};
+    if (training) {
+        sigaction(SIGINT, &once, NULL);
+        sigaction(SIGTERM, &once, NULL);
+    }
+    langmol_error error;
+    const char *output = request->training.folder;
+    if ((training ? langmol_train(&request->training, request->data, request->validation, &error) : langmol_dataset_write(request->data, output, &error)) != LANGMOL_OK)
+        return complain(interrupted ? 128 + interrupted : EXIT_FAILURE, "%s", error.message);
+    return complain(0, training ? "the run is complete; use it with --model %s" : "wrote %s", output);
+}
+
+static int run(int count, char **arguments, bool training) {
+    Request request = {.training = langmol_default_training(), .inputs = calloc((size_t)count, sizeof(Input)), .source = LANGMOL_SOURCE_ANY};
+    int status = request.inputs ? parse(&request, count, arguments, training) : complain(EXIT_FAILURE, "out of memory");
+    for (int i = 0; i < request.input_count && status == 0; i++)
+        status = read_input(&request, request.inputs[i]);
+    if (status == 0)
+        status = finish(&request, training);
+    langmol_dataset_free(request.data);
+    langmol_dataset_free(request.validation);
+    free(request.inputs);
+    return status;
+}
+
+int command_pack(int count, char **arguments) {
+    return run(count, arguments, false);
+}
+
+int command_train(int count, char **arguments) {
+    return run(count, arguments, true);
+}

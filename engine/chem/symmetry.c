@@ -1,0 +1,128 @@
+#include "chem/symmetry.h"
+
+#include "chem/canonical.h"
+
+#include <string.h>
+
+enum { CHEAP_ORDERS = 48, MOST_ORDERS = 512, MOST_TRIALS = 2000000 };
+
+typedef struct {
+    const Graph *graph;
+    const uint64_t *colours;
+    int *sequence, *parent; /* atoms breadth first, each with an earlier neighbour */
+    int *image;
+    bool *taken, *merged;
+    long trials;
+    int most;
+    Symmetry found;
+} Search;
+
+/* Bond orders and charges are left out at end atoms, which makes those of carboxyl, nitro and amidine groups alike. */
+static uint64_t *skeleton_colours(Arena *arena, const Graph *graph) {
+    uint64_t *colours = NEW_UNSET(arena, uint64_t, graph->heavy_count);
+    for (int i = 0; i < graph->heavy_count; i++) {
+        const Atom *atom = &graph->atoms[i];
+        const bool resonant = atom->heavy_degree == 1 && (atom->element == NITROGEN || atom->element == OXYGEN);
+        colours[i] = hash_pair((uint64_t)atom->element, resonant || atom->aromatic ? 0 : (uint64_t)atom->hydrogens + 1);
+    }
+    colours_refine(arena, colours, graph, graph->heavy_count, NULL);
+    return colours;
+}
+
+static bool can_map(const Search *search, int atom, int image) {
+    if (search->taken[image] || search->colours[atom] != search->colours[image])
+        return false;
+    const Atom *own = &search->graph->atoms[atom];
+    for (int k = 0; k < own->heavy_degree; k++) {
+        const int mapped = search->image[own->links[k].atom];
+        if (mapped != NONE && graph_hops(search->graph, image, mapped) != 1)
+            return false;
+    }
+    return true;
+}
+
+static void extend(Search *search, int depth) { // NOLINT(misc-no-recursion): one level per heavy atom
+    Symmetry *found = &search->found;
+    if (depth == found->points) {
+        memcpy(found->orders + found->order_count++ * found->points, search->image, sizeof(int) * found->points);
+        return;
+    }
+    const int atom = search->sequence[depth];
+    const Atom *beside = depth ? &search->graph->atoms[search->image[search->parent[atom]]] : NULL;
+    const int choices = beside ? beside->heavy_degree : found->points;
+    for (int c = 0; c < choices && found->order_count < search->most && search->trials++ < MOST_TRIALS; c++) {
+        const int image = beside ? beside->links[c].atom : c;
+        if (!can_map(search, atom, image) || (!beside && found->group[image] != image))
+            continue;
+        search->image[atom] = image;
+        search->taken[image] = true;
+        extend(search, depth + 1);
+        search->image[atom] = NONE;
+        search->taken[image] = false;
+        if (search->merged[atom] && depth > 0)
+            break; /* the other choices are the same point */
+    }
+}
+
+/* Merges every set of at least `least` like end atoms on one atom. */
+static void merge_ends(Search *search, int least) {
+    const Graph *graph = search->graph;
+    for (int i = 0; i < graph->heavy_count; i++) {
+        int like = 0, first = i;
+        const Atom *centre = graph->atoms[i].heavy_degree == 1 ? &graph->atoms[graph->atoms[i].links[0].atom] : NULL;
+        for (int k = 0; centre && k < centre->heavy_degree; k++) {
+            if (search->colours[centre->links[k].atom] == search->colours[i]) {
+                like++;
+                first = min_int(first, centre->links[k].atom);
+            }
+        }
+        search->merged[i] = like >= least;
+        search->found.group[i] = search->merged[i] ? first : i;
+    }
+}
+
+Symmetry symmetry_find(Arena *arena, const Graph *graph) {
+    const int n = graph->heavy_count;
+    Search search = {.graph = graph, .colours = skeleton_colours(arena, graph), .sequence = NEW(arena, int, n), .parent = NEW_UNSET(arena, int, n),
+                     .image = NEW_UNSET(arena, int, n), .taken = NEW(arena, bool, n), .merged = NEW(arena, bool, n),
+                     .found = {n, 0, NEW_UNSET(arena, int, MOST_ORDERS * n), NEW_UNSET(arena, int, n)}};
+    for (int i = 0; i < n; i++)
+        search.image[i] = search.parent[i] = NONE;
+    for (int head = 0, tail = 1; head < tail; head++) {
+        const Atom *atom = &graph->atoms[search.sequence[head]];
+        for (int k = 0; k < atom->heavy_degree; k++) {
+            const int next = atom->links[k].atom;
+            if (next != 0 && search.parent[next] == NONE) {
+                search.parent[next] = search.sequence[head];
+                search.sequence[tail++] = next;
+            }
+        }
+    }
+    const int least_merged[] = {MAX_DEGREE + 1, 3, 2};
+    for (int level = 0; level < COUNT_OF(least_merged); level++) {
+        merge_ends(&search, least_merged[level]);
+        search.most = level + 1 < COUNT_OF(least_merged) ? CHEAP_ORDERS + 1 : MOST_ORDERS;
+        search.trials = search.found.order_count = 0;
+        extend(&search, 0);
+        if (search.found.order_count < search.most)
+            break;
+    }
+    if (search.found.order_count == 0)
+        for (int i = 0, *order = search.found.orders + search.found.order_count++; i < n; i++)
+            order[i] = i;
+    return search.found;
+}
+
+void symmetry_points(const Symmetry *symmetry, Vec3 *points, const Vec3 *xyz) {
+    const int n = symmetry->points;
+    int members[LANGMOL_MAX_ATOMS];
+    Vec3 mean = {0};
+    for (int i = 0; i < n; i++) {
+        const int first = symmetry->group[i];
+        points[first] = first == i ? xyz[i] : vec_add(points[first], xyz[i]);
+        members[first] = first == i ? 1 : members[first] + 1;
+        mean = vec_along(mean, xyz[i], 1 / (float)n);
+    }
+    for (int i = 0; i < n; i++)
+        points[i] = symmetry->group[i] == i ? vec_sub(vec_scale(points[i], 1 / (float)members[i]), mean) : points[symmetry->group[i]];
+}

@@ -1,0 +1,27 @@
+/* Decodes many conformers at once as a tree: those that share a prefix share its work and its cache
+ * rows, and no torsion sequence is drawn twice. */
+#pragma once
+
+#include "generate/candidates.h"
+#include "generate/sampler.h"
+#include "model/decoder.h"
+
+typedef struct {
+    const DecoderWeights *weights;
+    const Isomer *isomer;
+    Subject subject;
+    Prompt prompt;
+    int *folds; /* per token: how many times its torsion repeats round the circle */
+} Decoding;
+
+Decoding *decoding_begin(Tape *tape, const DecoderWeights *weights, const Graph *graph, const Isomer *isomer, const uint64_t *classes, langmol_source source);
+
+typedef struct {
+    int width;
+    Sampling sampling;
+    float jitter; /* added to each torsion, in radians */
+} BeamSettings;
+
+/* Fills `out`, which has room for the width, with all but the hydrogens that follow from other atoms.
+ * Returns whether every likely sequence fitted in the beam. */
+bool beam_search(Tape *tape, Candidates *out, const Decoding *decoding, const BeamSettings *settings, Random *random);

@@ -1,0 +1,16 @@
+/* What every conformer has to pass before it is written (docs/method.md lists the limits). */
+#pragma once
+
+#include "chem/stereo.h"
+
+typedef enum { FAULT_NONE, FAULT_STEREO, FAULT_LENGTH, FAULT_ANGLE, FAULT_PLANE, FAULT_CLASH } Fault;
+
+typedef struct Checks Checks;
+
+/* `strained` widens the limits to those of cages and crowded molecules, for when nothing passes the usual ones. */
+Checks *checks_prepare(Arena *arena, const Graph *graph, bool strained);
+Fault checks_apply(const Checks *checks, const Isomer *isomer, const Vec3 *xyz);
+const char *fault_name(Fault fault);
+
+/* The least distance that is allowed between atoms four or more bonds apart. */
+float closest_approach(const Graph *graph, int a, int b);

@@ -1,0 +1,108 @@
+#include "generate/selection.h"
+
+#include "model/refiner.h"
+
+static const float PRUNE_MARGIN = 0.002f; /* for the rounding of written coordinates */
+
+/* The pool as the RMSD kernel wants it. */
+typedef struct {
+    const Symmetry *symmetry;
+    int groups;
+    float *lanes;
+    Vec3 *points; /* scratch for one conformer */
+} Packed;
+
+static Packed pack_pool(Arena *arena, const Candidates *pool, const Symmetry *symmetry) {
+    const int n = symmetry->points, groups = (pool->count + LANES - 1) / LANES;
+    const Packed packed = {symmetry, groups, NEW(arena, float, (size_t)groups * n * 3 * LANES), NEW_UNSET(arena, Vec3, n)};
+    for (int c = 0; c < pool->count; c++) {
+        symmetry_points(symmetry, packed.points, candidate_xyz(pool, c));
+        for (int i = 0; i < n; i++)
+            lane_set(packed.lanes, c / LANES * n + i, c % LANES, packed.points[i]);
+    }
+    return packed;
+}
+
+/* The RMSD from one conformer to the pool's first `groups` groups. */
+static void measure_row(const Tape *tape, float *row, const Packed *packed, const Vec3 *xyz, int groups) {
+    const Symmetry *symmetry = packed->symmetry;
+    symmetry_points(symmetry, packed->points, xyz);
+    tape->kernels->deviations(row, (const float *)packed->points, packed->lanes, groups, symmetry->points, symmetry->orders, symmetry->order_count);
+    for (int i = 0; i < groups * LANES; i++)
+        row[i] = sqrtf(row[i]);
+}
+
+static Tensor measure_pairs(Tape *tape, const Packed *packed, const Candidates *pool) {
+    const Tensor rmsd = tape_constant(tape, pool->count, packed->groups * LANES);
+    for (int a = 0; a < pool->count; a++) {
+        measure_row(tape, tensor_row(rmsd, a), packed, candidate_xyz(pool, a), a / LANES + 1);
+        for (int b = 0; b < a; b++)
+            tensor_row(rmsd, b)[a] = tensor_row(rmsd, a)[b];
+        tensor_row(rmsd, a)[a] = 0;
+    }
+    return rmsd;
+}
+
+static float gain_of(const float *row, const float *nearest, const Candidates *pool) {
+    float gain = 0;
+    for (int c = 0; c < pool->count; c++)
+        gain += pool->weights[c] * max_float(0, nearest[c] - row[c]);
+    return gain;
+}
+
+/* Gains only fall as more are kept, so an old one that is below the best need not be worked out again. */
+static int most_gainful(Tensor rmsd, const float *nearest, float *gains, const Candidates *pool, float prune) {
+    int best = NONE;
+    for (int c = 0; c < pool->count; c++) {
+        if (nearest[c] < prune + PRUNE_MARGIN || (best != NONE && gains[c] <= gains[best]))
+            continue;
+        gains[c] = gain_of(tensor_row(rmsd, c), nearest, pool);
+        best = best == NONE || gains[c] > gains[best] ? c : best;
+    }
+    return best;
+}
+
+void select_distinct(Tape *tape, Candidates *kept, const Candidates *pool, int wanted, const Symmetry *symmetry, float prune) {
+    if (pool->count == 0)
+        return;
+    if (kept->count == 0 && wanted == 1) {
+        candidates_append(kept, pool, candidates_best(pool));
+        return;
+    }
+    const Packed packed = pack_pool(tape->arena, pool, symmetry);
+    const Tensor rmsd = measure_pairs(tape, &packed, pool), scratch = tape_constant(tape, 3, rmsd.width);
+    float *nearest = tensor_row(scratch, 0), *gains = tensor_row(scratch, 1), *row = tensor_row(scratch, 2);
+    for (int c = 0; c < pool->count; c++)
+        nearest[c] = gains[c] = INFINITY;
+    for (int k = 0; k < kept->count; k++) {
+        measure_row(tape, row, &packed, candidate_xyz(kept, k), packed.groups);
+        for (int c = 0; c < pool->count; c++)
+            nearest[c] = min_float(nearest[c], row[c]);
+    }
+    for (int added = 0; added < wanted; added++) {
+        const int next = kept->count == 0 ? candidates_best(pool) : most_gainful(rmsd, nearest, gains, pool, prune);
+        if (next == NONE)
+            return;
+        candidates_append(kept, pool, next);
+        for (int c = 0; c < pool->count; c++)
+            nearest[c] = min_float(nearest[c], tensor_row(rmsd, next)[c]);
+    }
+}
+
+void select_samples(Arena *arena, Candidates *kept, const Candidates *pool, int wanted, Random *random) {
+    (void)arena;
+    if (pool->count == 0)
+        return;
+    candidates_append(kept, pool, candidates_best(pool));
+    double total = 0;
+    for (int c = 0; c < pool->count; c++)
+        total += pool->weights[c];
+    /* Evenly spaced over the pool's order, in which neighbours share their central torsions. */
+    const double start = random_uniform(random);
+    double passed = pool->weights[0];
+    for (int draw = 0, c = 0; draw < wanted - 1; draw++) {
+        while (c + 1 < pool->count && passed < total * (start + draw) / (wanted - 1))
+            passed += pool->weights[++c];
+        candidates_append(kept, pool, c);
+    }
+}

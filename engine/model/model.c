@@ -1,0 +1,145 @@
+#include "model/model.h"
+
+#include "base/error.h"
+#include "model/safetensors.h"
+
+#include <dlfcn.h>
+#include <libgen.h>
+#include <limits.h>
+#include <string.h>
+
+enum { MODEL_VERSION = 1 };
+static const char MODEL_TYPE[] = "langmol-compact";
+
+static const struct {
+    const char *name;
+    size_t offset;
+    int step, most;
+} SETTINGS[] = {
+    {"prompt_width", offsetof(Config, prompt_width), LANES, 1024},
+    {"prompt_blocks", offsetof(Config, prompt_blocks), 1, MOST_BLOCKS},
+    {"step_width", offsetof(Config, step_width), 2 * LANES, 1024},
+    {"step_blocks", offsetof(Config, step_blocks), 1, MOST_BLOCKS},
+    {"refiner_width", offsetof(Config, refiner_width), LANES, 1024},
+    {"refiner_blocks", offsetof(Config, refiner_blocks), 1, MOST_BLOCKS},
+    {"refiner_layers", offsetof(Config, refiner_layers), 2, 256},
+    {"refine_steps", offsetof(Config, refine_steps), 1, 100},
+};
+
+static int *setting_in(Config *config, int setting) {
+    return (int *)((char *)config + SETTINGS[setting].offset);
+}
+
+const char *model_resolve(Arena *arena, const char *folder) {
+    if (folder && strcmp(folder, "default") != 0)
+        return folder;
+    /* Found from this library, so that an installation can be moved. */
+    Dl_info library;
+    char *path = NEW(arena, char, PATH_MAX);
+    if (!dladdr(MODEL_TYPE, &library) || !realpath(library.dli_fname, path))
+        path[0] = '\0';
+    return path_join(arena, dirname(dirname(path)), "share/langmol/model");
+}
+
+static langmol_status config_from_json(Config *config, json_t *json, const char *path, langmol_error *error) {
+    const char *type = json_string_value(json_object_get(json, "model_type"));
+    if (!type || strcmp(type, MODEL_TYPE) != 0)
+        return FAIL(error, LANGMOL_BAD_FILE, "%s is not a langmol model: its model_type should be \"%s\"", path, MODEL_TYPE);
+    const json_int_t version = json_integer_value(json_object_get(json, "format_version"));
+    if (version != MODEL_VERSION)
+        return FAIL(error, LANGMOL_BAD_FILE, "%s has format_version %lld, and this langmol reads %d", path, version, MODEL_VERSION);
+    for (int s = 0; s < COUNT_OF(SETTINGS); s++) {
+        const json_int_t value = json_integer_value(json_object_get(json, SETTINGS[s].name));
+        if (value < 1 || value > SETTINGS[s].most || value % SETTINGS[s].step)
+            return FAIL(error, LANGMOL_BAD_FILE, "%s: %s should be a positive multiple of %d, at most %d", path, SETTINGS[s].name, SETTINGS[s].step, SETTINGS[s].most);
+        *setting_in(config, s) = (int)value;
+    }
+    return LANGMOL_OK;
+}
+
+langmol_status config_read(Arena *arena, Config *config, const char *folder, langmol_error *error) {
+    const char *path = path_join(arena, folder, "config.json");
+    Bytes file;
+    TRY(file_map(&file, path, error));
+    json_error_t problem;
+    json_t *json = json_loadb(file.data, file.size, 0, &problem);
+    file_unmap(file);
+    if (!json)
+        return FAIL(error, LANGMOL_BAD_FILE, "%s is damaged at line %d: %s", path, problem.line, problem.text);
+    const langmol_status status = config_from_json(config, json, path, error);
+    json_decref(json);
+    return status;
+}
+
+static langmol_status config_write(Config config, const char *path, langmol_error *error) {
+    json_t *json = json_pack("{ss si}", "model_type", MODEL_TYPE, "format_version", MODEL_VERSION);
+    int failed = 0;
+    for (int s = 0; s < COUNT_OF(SETTINGS); s++)
+        failed |= json_object_set_new(json, SETTINGS[s].name, json_integer(*setting_in(&config, s)));
+    char *text = failed ? NULL : json_dumps(json, JSON_INDENT(2));
+    json_decref(json);
+    if (!text)
+        return FAIL_NO_MEMORY(error);
+    const Bytes parts[] = {{text, strlen(text)}, {"\n", 1}};
+    const langmol_status status = file_replace(path, parts, COUNT_OF(parts), error);
+    free(text);
+    return status;
+}
+
+langmol_status weights_read(Arena *arena, const Weights *weights, const char *folder, langmol_error *error) {
+    return safetensors_read(path_join(arena, folder, "model.safetensors"), weights->parameters, weights->parameter_count, weights->data, NULL, error);
+}
+
+langmol_status model_write(Arena *arena, const Weights *weights, const char *folder, langmol_error *error) {
+    const char *path = path_join(arena, folder, "model.safetensors");
+    TRY(config_write(weights->config, path_join(arena, folder, "config.json"), error));
+    return safetensors_write(path, weights->parameters, weights->parameter_count, weights->data, json_object(), error);
+}
+
+typedef struct {
+    langmol_model *model;
+    const char *folder;
+} Loading;
+
+static langmol_status load_task(Arena *arena, void *context, langmol_error *error) {
+    const Loading *loading = context;
+    const char *folder = model_resolve(arena, loading->folder);
+    Weights *weights = &loading->model->weights;
+    Config config;
+    TRY(config_read(arena, &config, folder, error));
+    weights_bind(weights, &config, NULL, NULL);
+    void *data = NULL;
+    if (posix_memalign(&data, 64, weights->size * sizeof(float)) != 0)
+        return FAIL_NO_MEMORY(error);
+    weights_bind(weights, &config, data, NULL);
+    loading->model->folder = strdup(folder);
+    return loading->model->folder ? weights_read(arena, weights, folder, error) : FAIL_NO_MEMORY(error);
+}
+
+langmol_status langmol_model_load(langmol_model **model, const char *folder, langmol_error *error) {
+    *model = calloc(1, sizeof **model);
+    if (!*model)
+        return FAIL_NO_MEMORY(error);
+    const langmol_status status = arena_run_once(load_task, &(Loading){*model, folder}, error);
+    if (status != LANGMOL_OK) {
+        langmol_model_free(*model);
+        *model = NULL;
+    }
+    return status;
+}
+
+void langmol_model_free(langmol_model *model) {
+    if (!model)
+        return;
+    free(model->weights.data);
+    free(model->folder);
+    free(model);
+}
+
+const char *langmol_model_folder(const langmol_model *model) {
+    return model->folder;
+}
+
+const char *langmol_kernels_name(void) {
+    return kernels_cpu()->name;
+}

@@ -1,0 +1,34 @@
+/* The refiner network. A graph transformer runs once per molecule and sets how atoms push on each
+ * other; time-conditioned equivariant layers then move LANES conformers at once and predict clean ones. */
+#pragma once
+
+#include "model/transformer.h"
+
+typedef struct {
+    const Graph *graph;
+    langmol_source source;
+    /* The rest is set by refiner_prepare. */
+    Tensor roles;
+    Terms springs, planes;
+    float *mobility;
+} Refinee;
+
+void refiner_prepare(Tape *tape, const RefinerWeights *weights, Refinee *molecules, int count);
+/* The pairs more than two bonds apart that are in range in any lane of x, which is [atoms * 3][LANES]. */
+Terms refiner_contacts(Tape *tape, const RefinerWeights *weights, const Refinee *molecule, Tensor x);
+/* Replaces x, at each lane's time, by the prediction for time 1. */
+void refiner_predict(Tape *tape, const RefinerWeights *weights, const Refinee *molecule, Terms contacts, const float *times, Tensor x);
+/* Integrates the flow from time 0 to 1 for `count` conformers, [count][atoms]. */
+void refiner_integrate(Tape *tape, const RefinerWeights *weights, const Refinee *molecule, Vec3 *conformers, int count, int steps);
+
+static inline Vec3 lane_get(const float *x, int atom, int lane) {
+    const float *at = x + atom * 3 * LANES + lane;
+    return (Vec3){at[0], at[LANES], at[2 * LANES]};
+}
+
+static inline void lane_set(float *x, int atom, int lane, Vec3 value) {
+    float *at = x + atom * 3 * LANES + lane;
+    at[0] = value.x;
+    at[LANES] = value.y;
+    at[2 * LANES] = value.z;
+}

@@ -1,0 +1,117 @@
+#include "model/weights.h"
+
+#include "model/features.h"
+
+#include <stdio.h>
+
+typedef struct {
+    Weights *weights;
+    langmol_network network;
+    char prefix[24];
+} Binder;
+
+Config config_default(void) {
+    return (Config){.prompt_width = 128, .prompt_blocks = 4, .step_width = 96, .step_blocks = 2,
+                    .refiner_width = 64, .refiner_blocks = 3, .refiner_layers = 16, .refine_steps = 2};
+}
+
+static Tensor bind(Binder *binder, const char *name, ParameterKind kind, int rows, int width) {
+    Weights *weights = binder->weights;
+    const size_t offset = weights->size;
+    Parameter *parameter = &weights->parameters[weights->parameter_count++];
+    *parameter = (Parameter){.kind = kind, .network = binder->network, .offset = offset, .rows = rows, .width = width};
+    snprintf(parameter->name, sizeof parameter->name, "%s.%s", binder->prefix, name);
+    weights->size += (size_t)rows * (size_t)width;
+    return (Tensor){weights->data ? weights->data + offset : NULL, weights->gradient ? weights->gradient + offset : NULL, rows, width};
+}
+
+static void bind_stack(Stack *stack, Binder binder, const char *name, int count, int width) {
+    stack->count = count;
+    for (int b = 0; b < count; b++) {
+        Block *block = &stack->blocks[b];
+        snprintf(binder.prefix, sizeof binder.prefix, "%s.%d", name, b % MOST_BLOCKS);
+        block->attention_norm = bind(&binder, "attention_norm", PARAMETER_GAIN, 1, width);
+        block->query = bind(&binder, "query", PARAMETER_MATRIX, width, width);
+        block->memory = bind(&binder, "key_value", PARAMETER_MATRIX, width, 2 * width);
+        block->bias = bind(&binder, "relation_bias", PARAMETER_BIAS, RELATIONS, HEADS);
+        block->output = bind(&binder, "output", PARAMETER_ZERO_MATRIX, width, width);
+        block->feed_norm = bind(&binder, "feed_norm", PARAMETER_GAIN, 1, width);
+        block->up = bind(&binder, "gate_up", PARAMETER_MATRIX, width, 4 * width);
+        block->down = bind(&binder, "down", PARAMETER_ZERO_MATRIX, 2 * width, width);
+    }
+    snprintf(binder.prefix, sizeof binder.prefix, "%s", name);
+    stack->norm = bind(&binder, "norm", PARAMETER_GAIN, 1, width);
+}
+
+static void bind_decoder(Weights *weights) {
+    Binder binder = {weights, LANGMOL_DECODER, "decoder"};
+    DecoderWeights *decoder = &weights->decoder;
+    const int wide = weights->config.prompt_width, narrow = weights->config.step_width;
+    decoder->features = bind(&binder, "features", PARAMETER_EMBEDDING, FEATURE_ROWS, wide);
+    bind_stack(&decoder->prompt, binder, "decoder.prompt", weights->config.prompt_blocks, wide);
+    decoder->geometry_up = bind(&binder, "geometry_up", PARAMETER_MATRIX, GEOMETRY_ATOMS * wide, narrow);
+    decoder->geometry_features = bind(&binder, "geometry_features", PARAMETER_EMBEDDING, FEATURE_ROWS, narrow);
+    decoder->geometry_out = bind(&binder, "geometry_out", PARAMETER_HEAD, narrow / 2, LANES);
+    decoder->context_up = bind(&binder, "context_up", PARAMETER_MATRIX, CONTEXT_ATOMS * wide, 3 * narrow);
+    decoder->context_features = bind(&binder, "context_features", PARAMETER_EMBEDDING, FEATURE_ROWS, 3 * narrow);
+    decoder->context_down = bind(&binder, "context_down", PARAMETER_MATRIX, 3 * narrow / 2, narrow);
+    decoder->view_atom = bind(&binder, "view_atom", PARAMETER_MATRIX, wide, VIEW_WIDTH);
+    decoder->view_token = bind(&binder, "view_token", PARAMETER_MATRIX, narrow, VIEW_WIDTH);
+    decoder->view_relation = bind(&binder, "view_relation", PARAMETER_EMBEDDING, RELATIONS + 2, VIEW_WIDTH);
+    decoder->view_position = bind(&binder, "view_position", PARAMETER_EMBEDDING, VIEW_FEATURES, VIEW_WIDTH);
+    decoder->view_out = bind(&binder, "view_out", PARAMETER_MATRIX, VIEW_WIDTH, narrow);
+    decoder->step_in = bind(&binder, "step_in", PARAMETER_MATRIX, STEP_FEATURES, narrow);
+    bind_stack(&decoder->step, binder, "decoder.step", weights->config.step_blocks, narrow);
+    decoder->torsion_out = bind(&binder, "torsion_out", PARAMETER_HEAD, narrow, TORSION_BINS);
+}
+
+static void bind_refiner(Weights *weights) {
+    Binder binder = {weights, LANGMOL_REFINER, "refiner"};
+    RefinerWeights *refiner = &weights->refiner;
+    const int width = weights->config.refiner_width;
+    refiner->features = bind(&binder, "features", PARAMETER_EMBEDDING, FEATURE_ROWS, width);
+    bind_stack(&refiner->graph, binder, "refiner.graph", weights->config.refiner_blocks, width);
+    refiner->roles = bind(&binder, "roles", PARAMETER_MATRIX, width, TERM_ROLES * 2 * width);
+    refiner->relations = bind(&binder, "relations", PARAMETER_EMBEDDING, 3 * RELATIONS, 2 * width);
+    refiner->spring_up = bind(&binder, "spring_up", PARAMETER_MATRIX, width, 2 * width);
+    refiner->spring_out = bind(&binder, "spring_out", PARAMETER_HEAD, width, LANES);
+    refiner->plane_up = bind(&binder, "plane_up", PARAMETER_MATRIX, width, 2 * width);
+    refiner->plane_out = bind(&binder, "plane_out", PARAMETER_HEAD, width, LANES);
+    refiner->contact_out = bind(&binder, "contact_out", PARAMETER_HEAD, width, LANES);
+    refiner->schedule = bind(&binder, "schedule", PARAMETER_HEAD, TIME_FEATURES, weights->config.refiner_layers * LAYER_PARAMETERS);
+}
+
+void weights_bind(Weights *weights, const Config *config, float *data, float *gradient) {
+    *weights = (Weights){.config = *config};
+    weights->data = data;
+    weights->gradient = gradient;
+    bind_decoder(weights);
+    bind_refiner(weights);
+}
+
+static float initial_value(const Parameter *parameter, int row, int column, Random *random) {
+    static const float reach[HEADS] = {3, 2, 1.5f, 1, 0.7f, 0.4f, 0.2f, 0.05f}; /* from neighbours to the whole molecule */
+    switch (parameter->kind) {
+    case PARAMETER_MATRIX:
+        return random_normal(random) * 0.7f / sqrtf((float)parameter->rows);
+    case PARAMETER_EMBEDDING:
+        return random_normal(random) * 0.25f;
+    case PARAMETER_GAIN:
+        return 1;
+    case PARAMETER_BIAS:
+        return random_normal(random) * 0.4f - reach[column] * (float)(row ? relation_hops(row) : 2);
+    default:
+        return 0;
+    }
+}
+
+void weights_randomise(const Weights *weights, uint64_t seed) {
+    for (int p = 0; p < weights->parameter_count; p++) {
+        const Parameter *parameter = &weights->parameters[p];
+        Random random = random_seeded(seed, (uint64_t)p);
+        float *value = weights->data + parameter->offset;
+        for (int row = 0; row < parameter->rows; row++)
+            for (int column = 0; column < parameter->width; column++)
+                *value++ = initial_value(parameter, row, column, &random);
+    }
+}

@@ -1,0 +1,84 @@
+/* The networks' parameters: one flat array, and named views into it. */
+#pragma once
+
+#include "model/tape.h"
+
+enum {
+    MOST_BLOCKS = 16,
+    MOST_PARAMETERS = 3 * 8 * MOST_BLOCKS + 32,
+    GEOMETRY_ATOMS = 4, /* the states that a placement's length and angle are read from */
+    CONTEXT_ATOMS = 8,  /* the states that a token starts from */
+    STEP_FEATURES = 96, /* the numbers that describe earlier torsions and the open ring */
+    TERM_ROLES = 5,
+    TIME_FEATURES = 8
+};
+
+typedef struct {
+    int prompt_width, prompt_blocks;
+    int step_width, step_blocks;
+    int refiner_width, refiner_blocks, refiner_layers;
+    int refine_steps;
+} Config;
+
+/* A LLaMA block whose positions are graph relations. */
+typedef struct {
+    Tensor attention_norm, query, memory, bias, output;
+    Tensor feed_norm, up, down;
+} Block;
+
+typedef struct {
+    int count;
+    Block blocks[MOST_BLOCKS];
+    Tensor norm;
+} Stack;
+
+typedef struct {
+    Tensor features;
+    Stack prompt;
+    Tensor geometry_up, geometry_features, geometry_out;
+    Tensor context_up, context_features, context_down;
+    Tensor view_atom, view_token, view_relation, view_position, view_out;
+    Tensor step_in;
+    Stack step;
+    Tensor torsion_out;
+} DecoderWeights;
+
+typedef struct {
+    Tensor features;
+    Stack graph;
+    Tensor roles, relations;
+    Tensor spring_up, spring_out, plane_up, plane_out, contact_out;
+    Tensor schedule;
+} RefinerWeights;
+
+typedef enum {
+    PARAMETER_MATRIX,      /* between hidden layers */
+    PARAMETER_ZERO_MATRIX, /* the same, starting at zero */
+    PARAMETER_EMBEDDING,
+    PARAMETER_HEAD,
+    PARAMETER_GAIN,
+    PARAMETER_BIAS
+} ParameterKind;
+
+typedef struct {
+    char name[48];
+    ParameterKind kind;
+    langmol_network network;
+    size_t offset;
+    int rows, width;
+} Parameter;
+
+typedef struct {
+    Config config;
+    DecoderWeights decoder;
+    RefinerWeights refiner;
+    float *data, *gradient;
+    size_t size;
+    int parameter_count;
+    Parameter parameters[MOST_PARAMETERS];
+} Weights;
+
+Config config_default(void);
+/* Lays the parameters out over `data` and `gradient`. Both may be NULL, to learn the size. */
+void weights_bind(Weights *weights, const Config *config, float *data, float *gradient);
+void weights_randomise(const Weights *weights, uint64_t seed);

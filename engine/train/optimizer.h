@@ -1,0 +1,13 @@
+/* Muon for the matrices between hidden layers, AdamW for the rest. */
+#pragma once
+
+#include "model/weights.h"
+
+typedef struct {
+    float *first_moment, *second_moment;
+    long step; /* from 1 */
+    float rate; /* a multiple of the built-in rates */
+} Optimizer;
+
+/* Applies one parameter's gradient, times `scale`. */
+void optimizer_update(Arena *arena, const Optimizer *optimizer, const Weights *weights, const Parameter *parameter, float scale);

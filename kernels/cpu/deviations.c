@@ -1,0 +1,52 @@
+/* RMSD after superposition, from the largest root of the quaternion characteristic polynomial
+ * (Theobald, Acta Cryst. A61, 478, 2005). Each lane is one conformer. */
+#include "cpu/simd.h"
+
+enum { MOST_NEWTON_STEPS = 24 };
+
+/* The largest overlap that a rotation gives this covariance, or `known` if that is larger. */
+static Lanes best_overlap(const Points rows[3], Lanes ceiling, Lanes known) {
+    const Points minors[3] = {points_cross(rows[1], rows[2]), points_cross(rows[2], rows[0]), points_cross(rows[0], rows[1])};
+    Lanes squares = splat(0), minor_squares = splat(0);
+    for (int r = 0; r < 3; r++) {
+        squares += points_dot(rows[r], rows[r]);
+        minor_squares += points_dot(minors[r], minors[r]);
+    }
+    const Lanes determinant = points_dot(rows[0], minors[0]);
+    /* The singular values' sum is at most this, and Newton's steps fall to the root from above. */
+    Lanes root = -lanes_max(-ceiling, -lanes_sqrt(squares + 2 * lanes_sqrt(3 * minor_squares)));
+    for (int step = 0; step < MOST_NEWTON_STEPS; step++) {
+        const Lanes excess = root * root - squares;
+        const Lanes value = excess * excess - 8 * determinant * root - 4 * minor_squares;
+        const Lanes slope = 4 * root * excess - 8 * determinant;
+        const Lanes fall = keep_where((slope > 1e-4f * root * squares) & (value > 0), value / slope);
+        root -= fall;
+        if (lanes_sum(keep_where((root > known) & (fall > 1e-5f * root), splat(1))) == 0)
+            break;
+    }
+    return lanes_max(root, known);
+}
+
+static void deviations(float *out, const float *one, const float *many, int groups, int points, const int *orders, int order_count) {
+    float own_spread = 0;
+    for (int i = 0; i < 3 * points; i++)
+        own_spread += one[i] * one[i];
+    const Points *group = (const Points *)many;
+    for (int g = 0; g < groups; g++, group += points, out += LANES) {
+        Lanes spread = splat(own_spread), overlap = splat(0);
+        for (int i = 0; i < points; i++)
+            spread += points_dot(group[i], group[i]);
+        for (int o = 0; o < order_count; o++) {
+            Points rows[3] = {0};
+            for (int i = 0; i < points; i++)
+                for (int r = 0; r < 3; r++)
+                    rows[r] = points_add(rows[r], points_scale(group[i], splat(one[3 * orders[o * points + i] + r])));
+            overlap = best_overlap(rows, spread / 2, overlap);
+        }
+        AT(out) = lanes_relu(spread - 2 * overlap) / (float)points;
+    }
+}
+
+void IN_VARIANT(fill_deviations)(Kernels *table) {
+    table->deviations = deviations;
+}

@@ -1,0 +1,42 @@
+/* Assembles a table per instruction set and picks one for this processor. */
+#include "cpu/blas.h"
+
+#include <pthread.h>
+
+#define DEFINE_TABLE(variant) \
+    void fill_dense_##variant(Kernels *table), fill_attention_##variant(Kernels *table), \
+        fill_flow_##variant(Kernels *table), fill_deviations_##variant(Kernels *table); \
+    static void fill_##variant(Kernels *table) { \
+        *table = (Kernels){.name = #variant, .product = blas_product}; \
+        fill_dense_##variant(table); \
+        fill_attention_##variant(table); \
+        fill_flow_##variant(table); \
+        fill_deviations_##variant(table); \
+    }
+
+DEFINE_TABLE(portable)
+#ifdef __x86_64__
+DEFINE_TABLE(avx2)
+#endif
+
+static Kernels portable, fastest;
+static pthread_once_t filled = PTHREAD_ONCE_INIT;
+
+static void fill_tables(void) {
+    fill_portable(&portable);
+    fastest = portable;
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+        fill_avx2(&fastest);
+#endif
+}
+
+const Kernels *kernels_cpu(void) {
+    pthread_once(&filled, fill_tables);
+    return &fastest;
+}
+
+const Kernels *kernels_cpu_portable(void) {
+    pthread_once(&filled, fill_tables);
+    return &portable;
+}

@@ -1,0 +1,35 @@
+// Writes an ensemble as one record per conformer, in the format that the user asked for.
+#pragma once
+
+#include "job.hpp"
+
+#include <openbabel/obconversion.h>
+
+namespace langmol {
+
+class EnsembleWriter {
+  public:
+    // Takes out of the conversion the options that need coordinates, to apply them to each conformer.
+    EnsembleWriter(OpenBabel::OBFormat *format, OpenBabel::OBConversion &conversion);
+
+    void start_file() { records = 0; }
+    // Returns the number of records. Throws std::runtime_error if an option or the format fails.
+    int write(Job &job, bool ends_file);
+
+  private:
+    bool write_from_template(Job &job);
+    void write_record(OpenBabel::OBMol &mol, bool ends_file);
+
+    OpenBabel::OBFormat *format;
+    OpenBabel::OBConversion &conversion;
+    OpenBabel::OBConversion drafter;
+    std::map<std::string, std::string> deferred;
+    bool uses_template;
+    int records = 0;
+    std::string text;
+};
+
+// Sets LANGMOL_RANK, LANGMOL_SCORE and LANGMOL_METHOD.
+void set_tags(OpenBabel::OBMol &mol, const Job &job, int rank);
+
+} // namespace langmol

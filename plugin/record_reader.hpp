@@ -1,0 +1,45 @@
+// Reads a file record by record, as people really save it, and says which records are bad.
+#pragma once
+
+#include <openbabel/mol.h>
+#include <openbabel/obconversion.h>
+
+#include <string>
+
+namespace langmol {
+
+class RecordReader {
+  public:
+    // `conversion` supplies the input stream and its options.
+    RecordReader(OpenBabel::OBFormat *format, OpenBabel::OBConversion &conversion);
+
+    // Returns false at the end. A bad record leaves only its title in `mol`, and sets problem().
+    bool next(OpenBabel::OBMol &mol);
+    bool skip();
+
+    const std::string &problem() const { return last_problem; }
+    // Such as "line 12" or "record 3".
+    std::string place() const;
+
+  private:
+    enum class Kind { smiles, mdl, other };
+
+    bool next_line(std::string &line);
+    bool next_smiles();
+    bool next_mdl();
+    bool next_other(OpenBabel::OBMol &mol);
+    bool take_header(const std::string &line);
+    void parse(OpenBabel::OBMol &mol);
+
+    OpenBabel::OBFormat *format;
+    OpenBabel::OBConversion &conversion;
+    OpenBabel::OBConversion parser;
+    Kind kind;
+    size_t lines = 0, records = 0;
+    size_t smiles_column = 0;
+    char separator = 0; // from the header row
+    bool unreadable = false;
+    std::string text, title, last_problem;
+};
+
+} // namespace langmol

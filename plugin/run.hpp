@@ -1,0 +1,78 @@
+// A conversion with --conformer langmol. It stands between Open Babel's loop and both formats: molecules
+// that come to be written go to the engine's queue, and their ensembles come out in the same order.
+#pragma once
+
+#include "ensemble_writer.hpp"
+#include "ledger.hpp"
+#include "record_reader.hpp"
+#include "settings.hpp"
+
+#include <deque>
+
+namespace langmol {
+
+class Run {
+  public:
+    // Throws std::invalid_argument for bad settings.
+    Run(const char *text, OpenBabel::OBConversion &conversion);
+
+    // Puts the run between the conversion and its output format, if it is not there yet.
+    void intercept_output();
+    bool read(OpenBabel::OBFormat *format);
+    int skip(OpenBabel::OBFormat *format, int count);
+    int finish() { return ledger.finish(); }
+
+  private:
+    struct Entry {
+        std::unique_ptr<OpenBabel::OBMol> mol;
+        std::string place;
+        std::unique_ptr<Job> job;
+    };
+
+    class Input : public OpenBabel::OBFormat {
+      public:
+        explicit Input(Run &run) : run(run) {}
+        const char *Description() override { return "langmol's input"; }
+        bool ReadMolecule(OpenBabel::OBBase *object, OpenBabel::OBConversion * /*unused*/) override { return run.read_sound(dynamic_cast<OpenBabel::OBMol &>(*object)); }
+
+      private:
+        Run &run;
+    };
+
+    class Output : public OpenBabel::OBFormat {
+      public:
+        explicit Output(Run &run) : run(run) {}
+        const char *Description() override { return run.format->Description(); }
+        unsigned int Flags() override { return run.format->Flags(); }
+        bool WriteChemObject(OpenBabel::OBConversion * /*unused*/) override { return run.accept(); }
+        bool WriteMolecule(OpenBabel::OBBase *object, OpenBabel::OBConversion *other) override { return run.format->WriteMolecule(object, other); }
+
+      private:
+        Run &run;
+    };
+
+    RecordReader &reader_for(OpenBabel::OBFormat *input_format);
+    std::string place() const;
+    bool read_sound(OpenBabel::OBMol &mol);
+    bool accept();
+    void submit(Entry entry);
+    void collect();
+    void write_held(bool ends_file);
+
+    OpenBabel::OBConversion &conversion;
+    OpenBabel::OBFormat *format;
+    Settings settings;
+    Ledger ledger;
+    EnsembleWriter writer;
+    Input input{*this};
+    Output output{*this};
+    std::unique_ptr<RecordReader> reader;
+    std::string file_name;
+    bool reading = false;
+    size_t received = 0;
+    Entry held; // finished, but not written until it is known whether it ends the file
+    std::deque<Entry> waiting;
+    std::unique_ptr<langmol_queue, decltype(&langmol_queue_close)> queue{nullptr, langmol_queue_close}; // last, so its threads end first
+};
+
+} // namespace langmol

@@ -1,0 +1,90 @@
+#include "settings.hpp"
+
+#include <algorithm>
+#include <sstream>
+#include <stdexcept>
+
+namespace langmol {
+namespace {
+
+using Values = std::map<std::string, std::string>;
+
+std::vector<std::string> option_names() {
+    std::vector<std::string> names = {"model", "check", "failed"};
+    for (int i = 0; langmol_option_name(i); i++)
+        names.emplace_back(langmol_option_name(i));
+    return names;
+}
+
+// The same for "top_p" and "top-p", or "nconfs" and "nconf".
+std::string loosely(const std::string &name) {
+    std::string letters;
+    for (const unsigned char c : name)
+        if (std::isalpha(c))
+            letters += char(std::tolower(c));
+    return !letters.empty() && letters.back() == 's' ? letters.substr(0, letters.size() - 1) : letters;
+}
+
+// obabel accepts any option, so a slip would otherwise pass unnoticed.
+Values own_options(const Values &options) {
+    static const std::vector<std::string> names = option_names();
+    Values own;
+    for (const auto &option : options) {
+        const std::string &given = option.first;
+        if (given == "ewindow" || given == "isomers" || given == "core" || given == "join" || given == "j" || given == "C")
+            throw std::invalid_argument((given.size() == 1 ? "-" : "--") + given + " does not work with --conformer langmol");
+        const auto name = std::find_if(names.begin(), names.end(), [&](const std::string &known) { return loosely(known) == loosely(given); });
+        if (name != names.end() && *name != given)
+            throw std::invalid_argument("there is no option --" + given + "; did you mean --" + *name + "?");
+        if (name != names.end())
+            own.insert(option);
+    }
+    return own;
+}
+
+// The last model stays loaded, since library callers come with one molecule at a time.
+std::shared_ptr<const langmol_model> load_model(const std::string &folder) {
+    static std::string loaded_folder;
+    static std::shared_ptr<const langmol_model> loaded;
+    if (!loaded || folder != loaded_folder) {
+        langmol_model *model = nullptr;
+        langmol_error error;
+        if (langmol_model_load(&model, folder.c_str(), &error) != LANGMOL_OK)
+            throw std::invalid_argument(error.message);
+        loaded.reset(model, langmol_model_free);
+        loaded_folder = folder;
+    }
+    return loaded;
+}
+
+} // namespace
+
+Settings::Settings(const char *text, OpenBabel::OBOp::OpMap *options) {
+    Values values = options ? own_options(*options) : Values();
+    std::istringstream words(text);
+    for (std::string word; words >> word;) {
+        const size_t equals = word.find('=');
+        if (equals == std::string::npos)
+            throw std::invalid_argument("\"" + word + "\" after langmol is not name=value; input files go before the options");
+        values[word.substr(0, equals)] = word.substr(equals + 1);
+    }
+    std::string folder = "default";
+    for (const auto &[name, value] : values) {
+        langmol_error error;
+        if ((name == "model" || name == "failed") && value.empty())
+            throw std::invalid_argument("--" + name + " needs a path");
+        if (name == "check" && value != "first" && value != "all")
+            throw std::invalid_argument("--check takes first or all, not \"" + value + "\"");
+        if (name == "model")
+            folder = value;
+        else if (name == "failed")
+            failed_path = value;
+        else if (name == "check")
+            check_all = value == "all";
+        else if (langmol_set_option(&engine, name.c_str(), value.c_str(), &error) != LANGMOL_OK)
+            throw std::invalid_argument(error.message);
+    }
+    model = load_model(folder);
+}
+
+} // namespace langmol
