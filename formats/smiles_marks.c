@@ -14,6 +14,8 @@ typedef struct {
 
 typedef struct {
     int position, arm_count, turns; /* `turns` counts the @ signs */
+    int ring_numbers;
+    bool has_hydrogen;
     Arm arms[MOST_ARMS + 1];        /* the last takes any overflow */
 } Node;
 
@@ -55,6 +57,7 @@ static void scan_ring_number(Scanner *scanner, int position, int number) {
     Node *node = &scanner->nodes[scanner->previous];
     const int arm = add_arm(node, (Arm){NONE, position, scanner->bond});
     scanner->bond = 0;
+    node->ring_numbers++;
     for (OpenRing *ring = scanner->rings; ring < scanner->rings + scanner->ring_count; ring++) {
         if (ring->number != number)
             continue;
@@ -80,6 +83,7 @@ static const char *scan_bracket(Scanner *scanner, const char *at, int position) 
     else if (turns == 1 && isupper((unsigned char)mark[1]) && mark[1] != 'H')
         turns = 0; /* square planar and the like */
     scan_atom(scanner, position, turns);
+    scanner->nodes[scanner->previous].has_hydrogen = mark && memchr(mark, 'H', (size_t)(end - mark)) && strncmp(mark + 1, "TH", 2) != 0;
     return *end ? end : end - 1;
 }
 
@@ -143,8 +147,12 @@ static bool mark_centre(langmol_stereo *mark, const Node *nodes, int atom) {
     const Node *node = &nodes[atom];
     if (node->arm_count != 3 && node->arm_count != 4)
         return false;
-    /* What is unwritten comes straight after the atom that precedes the centre. */
-    const int unwritten = node->arm_count == 4 ? MOST_ARMS : node->arms[0].position < node->position;
+    /* What is unwritten comes straight after the atom that precedes the centre. Toolkits disagree on a lone
+     * pair beside one ring number; as RDKit does, it goes after the number unless there is a double bond. */
+    bool after_ring = !node->has_hydrogen && node->ring_numbers == 1;
+    for (int k = 0; k < node->arm_count; k++)
+        after_ring &= node->arms[k].bond != '=';
+    const int unwritten = node->arm_count == 4 ? MOST_ARMS : (node->arms[0].position < node->position) + after_ring;
     *mark = (langmol_stereo){.kind = LANGMOL_ANTICLOCKWISE, .centre = atom};
     for (int k = 0; k < 4; k++)
         mark->atoms[node->turns == 2 && k >= 2 ? 5 - k : k] = k == unwritten ? SMILES_UNWRITTEN : node->arms[k - (k > unwritten)].atom;

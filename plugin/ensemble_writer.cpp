@@ -1,5 +1,6 @@
 #include "ensemble_writer.hpp"
 
+#include "record_reader.hpp"
 #include "sdf_template.h"
 
 #include <openbabel/generic.h>
@@ -25,6 +26,24 @@ std::array<std::string, 3> tag_values(const Job &job, int rank) {
     const char *end = std::to_chars(score, score + sizeof score, job.score(rank) + 0.0, std::chars_format::fixed, 3).ptr;
     return {std::to_string(rank + 1), std::string(score, size_t(end - score)), job.ensemble.method};
 }
+
+// The MDL writer logs an error when a cage leaves no bond for a wedge, which a 3D record does not need.
+class QuietWedges {
+  public:
+    explicit QuietWedges(OBFormat *format) : quiet(is_mdl(format)) {
+        if (quiet)
+            obErrorLog.StopLogging();
+    }
+    QuietWedges(const QuietWedges &) = delete;
+    QuietWedges &operator=(const QuietWedges &) = delete;
+    ~QuietWedges() {
+        if (quiet)
+            obErrorLog.StartLogging();
+    }
+
+  private:
+    bool quiet;
+};
 
 void delete_tags(OBMol &mol) {
     for (const char *tag : TAGS)
@@ -65,6 +84,7 @@ EnsembleWriter::EnsembleWriter(OBFormat *format, OBConversion &conversion) : for
 bool EnsembleWriter::write_from_template(Job &job) {
     const std::string ending = "$$$$\n";
     delete_tags(job.mol);
+    const QuietWedges quiet(format);
     std::string record = drafter.WriteString(&job.mol);
     std::vector<size_t> atom_lines(job.ensemble.atom_count);
     if (!sdf_template_prepare(record.data(), atom_lines.data(), job.ensemble.atom_count))
@@ -100,6 +120,7 @@ void EnsembleWriter::write_record(OBMol &mol, bool ends_file) {
         else if (OBOp *op = OBOp::FindType(name.c_str()); op && !op->Do(&mol, option->second.c_str(), conversion.GetOptions(OBConversion::GENOPTIONS), &conversion))
             throw std::runtime_error("--" + name + " failed on it");
     }
+    const QuietWedges quiet(format);
     if (!format->WriteMolecule(&mol, &conversion))
         throw std::runtime_error("the output format cannot hold it");
 }

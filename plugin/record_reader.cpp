@@ -36,6 +36,11 @@ std::string take_field(std::string &line, char separator) {
     return field;
 }
 
+// Open Babel reads a string that was cut short, such as "CC(C" or "CC=", as a smaller molecule.
+bool is_complete_smiles(const std::string &text) {
+    return std::count(text.begin(), text.end(), '(') == std::count(text.begin(), text.end(), ')') && !std::strchr("-=#:/\\", text.back());
+}
+
 bool is_counts_line(const std::string &line) {
     return line.find("V2000", 30) != std::string::npos || line.find("V3000", 20) != std::string::npos;
 }
@@ -50,9 +55,13 @@ bool logged_since(unsigned warnings, const char *word) {
 
 } // namespace
 
+bool is_mdl(OBFormat *format) {
+    return std::strncmp(format->Description(), "MDL MOL", 7) == 0;
+}
+
 RecordReader::RecordReader(OBFormat *format, OBConversion &conversion) : format(format), conversion(conversion) {
     const char *description = format->Description();
-    kind = std::strncmp(description, "MDL MOL", 7) == 0 ? Kind::mdl
+    kind = is_mdl(format) ? Kind::mdl
            : std::strncmp(description, "SMILES", 6) == 0 || std::strncmp(description, "Canonical SMILES", 16) == 0 ? Kind::smiles : Kind::other;
     parser.SetInFormat(format);
     parser.CopyOptions(&conversion, OBConversion::INOPTIONS);
@@ -143,7 +152,7 @@ void RecordReader::parse(OBMol &mol) {
         last_problem = "it is past the limit of " + std::to_string(LANGMOL_MAX_ATOMS) + " atoms";
     else if (!smiles && text.find("\nM  END") == std::string::npos && text.find("V2000") != std::string::npos)
         last_problem = "the record is cut short: it has no \"M  END\" line";
-    else if (text.empty() || !parser.ReadString(&mol, text))
+    else if (text.empty() || (smiles && !is_complete_smiles(text)) || !parser.ReadString(&mol, text))
         last_problem = smiles ? "\"" + text.substr(0, 200) + "\" is not valid SMILES" : "it is not a valid MDL record";
     else if (logged_since(warnings, "kekulize"))
         last_problem = "its aromatic bonds have no Kekule form (a missing [nH] or charge?)";

@@ -8,6 +8,8 @@
 
 namespace langmol {
 
+bool is_mdl(OpenBabel::OBFormat *format);
+
 class RecordReader {
   public:
     // `conversion` supplies the input stream and its options.

@@ -174,6 +174,13 @@ void remember_written_marks(OBMol &mol, const std::string &smiles) {
         throw std::bad_alloc();
     if (count == 0)
         return;
+    // Where Open Babel reads a lone pair the other way, its own mark would contradict the result.
+    for (OBGenericData *data : mol.GetAllData(OBGenericDataType::StereoData)) {
+        const auto *centre = dynamic_cast<OBTetrahedralStereo *>(data);
+        const OBAtom *atom = centre ? mol.GetAtomById(centre->GetConfig().center) : nullptr;
+        if (atom && atom->GetTotalDegree() == 3 && atom->GetExplicitValence() == 3 && atom->IsInRing())
+            mol.DeleteData(data);
+    }
     auto *written = new WrittenMarks;
     mol.SetData(written);
     written->marks.assign(marks.begin(), marks.begin() + count);

@@ -112,6 +112,23 @@ static langmol_status mark_axis(Isomer *isomer, const Graph *graph, const langmo
     return LANGMOL_OK;
 }
 
+/* A bridgehead amine across from a marked bridgehead has no choice, and toolkits disagree on how to write it. */
+static bool is_fixed_by_cage(const Isomer *isomer, const Graph *graph, int centre) {
+    if (graph->atoms[centre].shape != SHAPE_INVERTING || !centre_is_caged(&graph->atoms[centre]))
+        return false;
+    for (int i = 0; i < graph->heavy_count; i++) {
+        const int ring = graph_shared_ring(graph, i, centre);
+        if (!isomer->centres[i] || graph->atoms[i].shape != SHAPE_TETRAHEDRAL || !ring || ring > LARGEST_FLAT_RING)
+            continue;
+        int bridges = 0;
+        for (int k = 0; k < graph->atoms[centre].heavy_degree; k++)
+            bridges += graph_shared_ring(graph, i, graph->atoms[centre].links[k].atom) > 0;
+        if (bridges == 3 && graph_hops(graph, i, centre) > 1)
+            return true;
+    }
+    return false;
+}
+
 langmol_status isomer_from_marks(Arena *arena, Isomer *isomer, const Graph *graph, const langmol_molecule *molecule,
                                  langmol_error *error) {
     *isomer = isomer_open(arena, graph);
@@ -126,6 +143,9 @@ langmol_status isomer_from_marks(Arena *arena, Isomer *isomer, const Graph *grap
         if (graph->index_of_input[on_axis ? mark->atoms[1] : mark->centre] != NONE)
             TRY((on_axis ? mark_axis : mark_centre)(isomer, graph, mark, error));
     }
+    for (int i = 0; i < graph->heavy_count; i++)
+        if (isomer->centres[i] && is_fixed_by_cage(isomer, graph, i))
+            isomer->centres[i] = SIDE_OPEN;
     return LANGMOL_OK;
 }
 

@@ -17,6 +17,7 @@ struct Checks {
     const Graph *graph;
     bool strained;
     Limits lengths, angles;
+    Limits amide_contacts;
     Limits flat_centres;   /* the volume spanned by the three unit arms */
     Limits flat_dihedrals; /* the cosine's size */
     float *closest;        /* squared, for each pair b < a in turn */
@@ -92,17 +93,44 @@ static void limit_twist(Checks *checks, const int atoms[4], float degrees) {
     add_limit(&checks->flat_dihedrals, (Limit){{atoms[0], atoms[1], atoms[2], atoms[3]}, cosf(degrees * DEGREE), 2});
 }
 
+/* A cis secondary amide has to twist what it carries out of the way. The exception is the
+ * hydrogen bond from a urea's NH to a ring nitrogen. */
+static void limit_cis_amide(Checks *checks, int inner, int outer, int across) {
+    const Graph *graph = checks->graph;
+    const Atom *carrier = &graph->atoms[outer], *facing = &graph->atoms[across];
+    for (int k = 0; k < carrier->heavy_degree; k++) {
+        const int next = carrier->links[k].atom;
+        const bool bonds_hydrogen = facing->element == NITROGEN && facing->hydrogens && graph->atoms[next].element == NITROGEN && graph->atoms[next].degree == 2;
+        const bool both_amides = carrier->element == NITROGEN && carrier->hydrogens == 1 && graph->atoms[inner].element == CARBON;
+        if (next != inner && graph_hops(graph, next, across) == 4 && !bonds_hydrogen)
+            add_limit(&checks->amide_contacts, (Limit){{next, across}, both_amides ? 3.45f : 3.07f, INFINITY});
+    }
+}
+
 static void limit_amide(Checks *checks, int carbon, int nitrogen) {
     const Graph *graph = checks->graph;
     const Atom *acyl = &graph->atoms[carbon], *amine = &graph->atoms[nitrogen];
     /* A bridgehead or a three-membered ring may hold the nitrogen out of the plane. */
     if (amine->element != NITROGEN || amine->degree != 3 || amine->aromatic || amine->ring_size == 3 || (centre_is_caged(amine) && checks->strained))
         return;
-    for (int k = 0; k < acyl->heavy_degree; k++)
-        if (acyl->links[k].type == BOND_DOUBLE && graph->atoms[acyl->links[k].atom].element == OXYGEN)
-            for (int l = 0; l < amine->heavy_degree; l++)
-                if (amine->links[l].atom != carbon && graph->atoms[amine->links[l].atom].element == CARBON && !(centre_is_caged(amine) && amine->ring_size == 4))
-                    limit_twist(checks, (int[]){acyl->links[k].atom, carbon, nitrogen, amine->links[l].atom}, 49);
+    int oxygen = NONE, other = NONE;
+    for (const Link *link = acyl->links; link < acyl->links + acyl->heavy_degree; link++) {
+        if (link->type == BOND_DOUBLE && graph->atoms[link->atom].element == OXYGEN)
+            oxygen = link->atom;
+        else if (link->atom != nitrogen)
+            other = link->atom;
+    }
+    for (int k = 0; k < amine->heavy_degree && oxygen != NONE; k++) {
+        const int next = amine->links[k].atom;
+        if (next == carbon)
+            continue;
+        if (graph->atoms[next].element == CARBON && !(centre_is_caged(amine) && amine->ring_size == 4))
+            limit_twist(checks, (int[]){oxygen, carbon, nitrogen, next}, 49);
+        if (amine->hydrogens == 1 && other != NONE && !checks->strained && graph_link(graph, carbon, nitrogen)->ring == NONE) {
+            limit_cis_amide(checks, nitrogen, next, other);
+            limit_cis_amide(checks, carbon, other, next);
+        }
+    }
 }
 
 static void limit_atom(Checks *checks, int centre) {
@@ -143,7 +171,7 @@ Checks *checks_prepare(Arena *arena, const Graph *graph, bool strained) {
         room += graph->atoms[i].degree * graph->atoms[i].degree;
     Checks *checks = NEW(arena, Checks, 1);
     *checks = (Checks){.graph = graph, .strained = strained, .lengths = {0, NEW_UNSET(arena, Limit, room)}, .angles = {0, NEW_UNSET(arena, Limit, room)},
-                       .flat_centres = {0, NEW_UNSET(arena, Limit, graph->count)}, .flat_dihedrals = {0, NEW_UNSET(arena, Limit, 2 * room)}};
+                       .amide_contacts = {0, NEW_UNSET(arena, Limit, 4 * room)}, .flat_centres = {0, NEW_UNSET(arena, Limit, graph->count)}, .flat_dihedrals = {0, NEW_UNSET(arena, Limit, 2 * room)}};
     for (int i = 0; i < graph->heavy_count; i++)
         limit_atom(checks, i);
     for (int a = 0; a < graph->axis_count; a++)
@@ -203,7 +231,7 @@ Fault checks_apply(const Checks *checks, const Isomer *isomer, const Vec3 *xyz) 
         return FAULT_ANGLE;
     if (!all_within(checks->flat_centres, measure_pyramid, xyz) || !all_within(checks->flat_dihedrals, measure_twist, xyz))
         return FAULT_PLANE;
-    return has_clash(checks, xyz) ? FAULT_CLASH : FAULT_NONE;
+    return has_clash(checks, xyz) || !all_within(checks->amide_contacts, measure_length, xyz) ? FAULT_CLASH : FAULT_NONE;
 }
 
 const char *fault_name(Fault fault) {

@@ -1,4 +1,4 @@
-/* One fragment's ensemble: decode, add hydrogens, refine, check and select, again if need be. */
+/* One fragment's ensemble, from the model or else from the fallback. */
 #pragma once
 
 #include "chem/molecule.h"

@@ -2,6 +2,8 @@
 
 #include "model/refiner.h"
 
+#include <stdlib.h>
+#define TUNE(name, value) (getenv(name) ? (float)atof(getenv(name)) : (float)(value))
 static const float PRUNE_MARGIN = 0.002f; /* for the rounding of written coordinates */
 
 /* The pool as the RMSD kernel wants it. */
@@ -62,13 +64,8 @@ static int most_gainful(Tensor rmsd, const float *nearest, float *gains, const C
     return best;
 }
 
-void select_distinct(Tape *tape, Candidates *kept, const Candidates *pool, int wanted, const Symmetry *symmetry, float prune) {
-    if (pool->count == 0)
-        return;
-    if (kept->count == 0 && wanted == 1) {
-        candidates_append(kept, pool, candidates_best(pool));
-        return;
-    }
+/* Stops early once the best gain falls below `least_gain`. */
+static void add_distinct(Tape *tape, Candidates *kept, const Candidates *pool, int wanted, const Symmetry *symmetry, float prune, float least_gain) {
     const Packed packed = pack_pool(tape->arena, pool, symmetry);
     const Tensor rmsd = measure_pairs(tape, &packed, pool), scratch = tape_constant(tape, 3, rmsd.width);
     float *nearest = tensor_row(scratch, 0), *gains = tensor_row(scratch, 1), *row = tensor_row(scratch, 2);
@@ -81,7 +78,7 @@ void select_distinct(Tape *tape, Candidates *kept, const Candidates *pool, int w
     }
     for (int added = 0; added < wanted; added++) {
         const int next = kept->count == 0 ? candidates_best(pool) : most_gainful(rmsd, nearest, gains, pool, prune);
-        if (next == NONE)
+        if (next == NONE || gains[next] < least_gain)
             return;
         candidates_append(kept, pool, next);
         for (int c = 0; c < pool->count; c++)
@@ -89,20 +86,28 @@ void select_distinct(Tape *tape, Candidates *kept, const Candidates *pool, int w
     }
 }
 
-void select_samples(Arena *arena, Candidates *kept, const Candidates *pool, int wanted, Random *random) {
-    (void)arena;
-    if (pool->count == 0)
-        return;
-    candidates_append(kept, pool, candidates_best(pool));
-    double total = 0;
-    for (int c = 0; c < pool->count; c++)
-        total += pool->weights[c];
-    /* Evenly spaced over the pool's order, in which neighbours share their central torsions. */
+/* Evenly spaced over the pool's order, in which neighbours share their central torsions. */
+static void add_samples(Candidates *kept, const Candidates *pool, int wanted, double total, Random *random) {
     const double start = random_uniform(random);
     double passed = pool->weights[0];
-    for (int draw = 0, c = 0; draw < wanted - 1; draw++) {
-        while (c + 1 < pool->count && passed < total * (start + draw) / (wanted - 1))
+    for (int draw = 0, c = 0; draw < wanted; draw++) {
+        while (c + 1 < pool->count && passed < total * (start + draw) / wanted)
             passed += pool->weights[++c];
         candidates_append(kept, pool, c);
     }
+}
+
+void select_conformers(Tape *tape, Candidates *kept, const Candidates *pool, int wanted, const Symmetry *symmetry, float prune, Random *random) {
+    if (pool->count == 0)
+        return;
+    double total = 0;
+    for (int c = 0; c < pool->count; c++)
+        total += pool->weights[c];
+    const int end = kept->count + wanted;
+    if (end == 1)
+        candidates_append(kept, pool, candidates_best(pool));
+    else
+        add_distinct(tape, kept, pool, wanted, symmetry, prune, prune > 0 ? 0 : TUNE("T_GAIN", 0.003) * (float)total / (float)wanted);
+    if (prune == 0)
+        add_samples(kept, pool, end - kept->count, total, random);
 }

@@ -11,7 +11,7 @@ typedef struct {
 } Binder;
 
 Config config_default(void) {
-    return (Config){.prompt_width = 128, .prompt_blocks = 4, .step_width = 96, .step_blocks = 2,
+    return (Config){.prompt_width = 128, .prompt_blocks = 5, .step_width = 96, .step_blocks = 2,
                     .refiner_width = 64, .refiner_blocks = 3, .refiner_layers = 16, .refine_steps = 2};
 }
 

@@ -16,7 +16,7 @@ static const struct {
     Loss (*loss)(Tape *tape, const Weights *weights, Batch batch);
     int jobs, per_job; /* a step's molecules */
     float dropout;
-} NETWORKS[LANGMOL_NETWORKS] = {[LANGMOL_DECODER] = {decoder_loss, 12, 8, 0.1f}, [LANGMOL_REFINER] = {refiner_loss, 8, 2, 0}};
+} NETWORKS[LANGMOL_NETWORKS] = {[LANGMOL_DECODER] = {decoder_loss, 14, 8, 0.15f}, [LANGMOL_REFINER] = {refiner_loss, 6, 2, 0}};
 
 typedef struct {
     Weights weights; /* the shared values, with this worker's gradient */

@@ -1,0 +1,38 @@
+/* The state of one fragment's search, which the model and the fallback share. */
+#pragma once
+
+#include "chem/canonical.h"
+#include "generate/checks.h"
+#include "generate/selection.h"
+#include "model/weights.h"
+
+enum { LARGEST_POOL = 512 }; /* selection compares every pair */
+
+typedef struct {
+    Tape tape;
+    const langmol_options *options;
+    Canonical canonical;
+    const Graph *graph;
+    Isomer isomer; /* the input's, with what it leaves open settled as the search goes */
+    Symmetry symmetry;
+    const Checks *checks[2]; /* the usual ones, and those that allow for strain */
+    Random random;
+    double deadline;
+    Fault last_fault;
+    Candidates kept;
+} Builder;
+
+bool builder_is_late(const Builder *builder);
+/* Call before the first strained check, outside any arena mark. */
+void builder_allow_strain(Builder *builder);
+/* Drops the conformers that fail a check. */
+void builder_check(Builder *builder, Candidates *pool, bool strained);
+/* Fixes the open stereo as the pool's best conformer has it, so that the ensemble is one isomer. */
+void builder_adopt_isomer(Builder *builder, const Candidates *pool);
+void builder_keep(Builder *builder, const Candidates *pool, int wanted);
+
+/* Each fills `kept`, or leaves it empty. */
+void search_with_model(Builder *builder, const Weights *weights);
+void search_with_fallback(Builder *builder);
+/* Why the fallback found nothing. */
+langmol_status explain_failure(Builder *builder, langmol_error *error);

@@ -1,0 +1,160 @@
+/* Decode, add hydrogens, refine, check and select; again, and harder, if need be. */
+#include "generate/builder.h"
+
+#include "generate/beam.h"
+#include "generate/hydrogens.h"
+#include "model/refiner.h"
+#include <stdlib.h>
+#define TUNE(name, value) (getenv(name) ? (float)atof(getenv(name)) : (float)(value))
+
+enum {
+    NARROWEST_BEAM = 6,
+    MOST_CACHE_ROWS = 1 << 15, /* about 50 MB */
+    LOOSE_EFFORT = 2,          /* from here on the sampling settings give way */
+    STRAINED_EFFORT = 3,       /* and from here the checks allow for strain */
+    HARDEST_EFFORT = 6,
+    SPARE_SEARCHES = 3
+};
+
+static const struct {
+    langmol_source decoder_source, refiner_source;
+    Sampling sampling;
+    int drawn_per_kept;
+} STYLES[] = {
+    [LANGMOL_BIOACTIVE] = {LANGMOL_SOURCE_BIOACTIVE, LANGMOL_SOURCE_DFT, {1, 1, 0.01f, 4}, 3},
+    [LANGMOL_GAS] = {LANGMOL_SOURCE_GAS, LANGMOL_SOURCE_GAS, {1, 1, 0.005f, 4}, 4},
+};
+
+typedef struct {
+    Builder *builder;
+    const Weights *weights;
+    Refinee refinee;
+    int effort; /* how many searches have found nothing */
+} Search;
+
+static float setting(double chosen, float usual) {
+    return chosen == LANGMOL_AUTO ? usual : (float)chosen;
+}
+
+static int widest_beam(const Plan *plan) {
+    return clamp_int(MOST_CACHE_ROWS / max_int(plan->token_count, 1), NARROWEST_BEAM, LARGEST_POOL);
+}
+
+/* With each failed search the beam gets wider and less sure of itself. */
+static BeamSettings beam_settings(const Search *search, const Plan *plan, int wanted) {
+    const langmol_options *options = search->builder->options;
+    const Sampling *usual = &STYLES[options->style].sampling;
+    const int effort = search->effort;
+    const int width = max_int((int)TUNE("T_DRAW", STYLES[options->style].drawn_per_kept) * wanted, NARROWEST_BEAM << min_int(2 * effort, 6));
+    BeamSettings settings = {.width = min_int(width, widest_beam(plan)),
+                             .sampling = {setting(options->temperature, usual->temperature), setting(options->top_p, usual->top_p),
+                                          setting(options->min_p, usual->min_p), (int)TUNE("T_WIN", usual->window)}};
+    if (effort >= LOOSE_EFFORT) {
+        settings.sampling = (Sampling){1 + 0.2f * (float)effort, 1, 0.005f, 2};
+        settings.jitter = (float)(effort - 1) * DEGREE;
+    }
+    return settings;
+}
+
+/* One search, of which the conformers that pass the checks are returned. */
+static Candidates decode(Search *search, const Decoding *decoding, int wanted, bool *exhaustive) {
+    Builder *builder = search->builder;
+    Tape *tape = &builder->tape;
+    const BeamSettings settings = beam_settings(search, &decoding->subject.plan, wanted);
+    Candidates pool = candidates_new(tape->arena, settings.width, builder->graph->count);
+    *exhaustive = beam_search(tape, &pool, decoding, &settings, &builder->random);
+    hydrogens_place(tape->arena, &pool, &decoding->subject.plan, &builder->isomer);
+    const int steps = (int)setting(builder->options->refine_steps, (float)search->weights->config.refine_steps);
+    /* Molecules that failed before are far from their rest geometry, and flow for longer. */
+    for (int pass = 0; pass <= search->effort; pass++)
+        refiner_integrate(tape, &search->weights->refiner, &search->refinee, pool.xyz, pool.count, steps);
+    builder_check(builder, &pool, search->effort >= STRAINED_EFFORT);
+    return pool;
+}
+
+static const Decoding *begin_decoding(const Search *search) {
+    Builder *builder = search->builder;
+    return decoding_begin(&builder->tape, &search->weights->decoder, builder->graph, &builder->isomer, builder->canonical.classes,
+                          STYLES[builder->options->style].decoder_source);
+}
+
+static bool try_harder(Search *search) {
+    if (++search->effort == STRAINED_EFFORT)
+        builder_allow_strain(search->builder);
+    return search->effort <= HARDEST_EFFORT && !builder_is_late(search->builder);
+}
+
+/* Whether it hardly matters which way round this end is: it has like substituents, or only hydrogen. */
+static bool is_indifferent(const Builder *builder, const Axis *axis, int end) {
+    const Atom *atom = &builder->graph->atoms[axis->atoms[1 + end]];
+    const int own = axis->atoms[3 * end];
+    bool alike = atom->degree == 3 && !atom->ring_size;
+    for (int k = 0; k < atom->degree; k++)
+        alike &= atom->links[k].atom == axis->inner[end] || builder->canonical.classes[atom->links[k].atom] == builder->canonical.classes[own];
+    return alike || atom->heavy_degree == 1;
+}
+
+/* Settles the open stereo for which any choice can be built. Returns whether some is left. */
+static bool settle_free_stereo(Builder *builder) {
+    const Graph *graph = builder->graph;
+    bool left = false;
+    for (int i = 0; i < graph->heavy_count; i++) {
+        if (builder->isomer.centres[i] || !centre_is_stable(&graph->atoms[i]))
+            continue;
+        builder->isomer.centres[i] = centre_is_caged(&graph->atoms[i]) ? SIDE_OPEN : SIDE_PLUS;
+        left |= centre_is_caged(&graph->atoms[i]);
+    }
+    for (int a = 0; a < graph->axis_count; a++) {
+        const Axis *axis = &graph->axes[a];
+        const bool free = (axis->twisted && !graph->atoms[axis->inner[0]].ring_size) || is_indifferent(builder, axis, 0) || is_indifferent(builder, axis, 1);
+        if (!builder->isomer.axes[a] && free)
+            builder->isomer.axes[a] = axis->twisted ? SIDE_PLUS : SIDE_TRANS;
+        left |= !builder->isomer.axes[a];
+    }
+    return left;
+}
+
+/* The decoder's favourite decides cages and double bonds. */
+static bool settle_by_trial(Search *search) {
+    Arena *arena = search->builder->tape.arena;
+    const Decoding *decoding = begin_decoding(search);
+    for (bool found = false, exhaustive = false;;) {
+        const ArenaMark mark = arena_mark(arena);
+        const Candidates pool = decode(search, decoding, 4, &exhaustive);
+        found = pool.count > 0;
+        if (found)
+            builder_adopt_isomer(search->builder, &pool);
+        arena_release(arena, mark);
+        if (found || !try_harder(search))
+            return found;
+    }
+}
+
+void search_with_model(Builder *builder, const Weights *weights) {
+    Arena *arena = builder->tape.arena;
+    Search search = {builder, weights, {.graph = builder->graph, .source = STYLES[builder->options->style].refiner_source}, 0};
+    if (builder->options->refine_steps != 0)
+        refiner_prepare(&builder->tape, &weights->refiner, &search.refinee, 1);
+    if (settle_free_stereo(builder) && !settle_by_trial(&search))
+        return;
+    search.effort = 0;
+    const Decoding *decoding = begin_decoding(&search);
+    const int total = builder->options->conformers, per_search = widest_beam(&decoding->subject.plan) / 2;
+    for (int spare = SPARE_SEARCHES; builder->kept.count < total && !builder_is_late(builder);) {
+        const ArenaMark mark = arena_mark(arena);
+        const int before = builder->kept.count, wanted = min_int(total - before, per_search);
+        bool exhaustive = false;
+        const Candidates pool = decode(&search, decoding, wanted, &exhaustive);
+        builder_keep(builder, &pool, exhaustive ? total - before : wanted);
+        arena_release(arena, mark);
+        if (builder->kept.count == 0) {
+            if (!try_harder(&search))
+                return;
+            continue;
+        }
+        /* Drawing again mends a shortfall from failed checks, but not one from duplicates. */
+        const bool fell_short = 2 * (builder->kept.count - before) < wanted;
+        if (exhaustive || (fell_short && (pool.count > wanted || spare-- == 0)))
+            return;
+    }
+}
