@@ -41,11 +41,14 @@ int main(int count, char **arguments) {
     static const struct {
         const char *name;
         int (*run)(int count, char **arguments);
-    } commands[] = {{"pack", command_pack}, {"train", command_train},
+    } commands[] = {
+        {"pack", command_pack},
+        {"train", command_train},
 #ifdef WITH_OPENBABEL
- {"env", command_env}, {"doctor", command_doctor},
+        {"env", command_env},
+        {"doctor", command_doctor},
 #endif
-};
+    };
     const char *name = count > 1 ? arguments[1] : "--help", *last = arguments[count - 1];
     if (count == 1 || strcmp(name, "help") == 0 || strcmp(last, "--help") == 0 || strcmp(last, "-h") == 0)
         return print_usage();

@@ -96,23 +96,30 @@ static int diagnose(const char *what, const char *detail, const char *remedy) {
 static int check_obabel(const Installation *here) {
     char output[16384];
     if (!run_obabel(output, sizeof output, (char *[]){"obabel", "-V", NULL}))
-        return diagnose("obabel does not run", "", "Install Open Babel (apt install openbabel) and put it on the PATH.");
+        return diagnose("obabel does not run", "",
+                        "Install Open Babel (apt install openbabel) and put it on the PATH.");
     output[strcspn(output, "-\n")] = '\0';
     if (!strstr(output, " " STOCK_SERIES "."))
         return diagnose("this langmol was built for Open Babel " STOCK_SERIES ", but obabel is", output,
-                        "Build langmol against that Open Babel (cmake -DCMAKE_PREFIX_PATH=ITS_PREFIX), or change the PATH.");
+                        "Build langmol against that Open Babel (cmake -DCMAKE_PREFIX_PATH=ITS_PREFIX), or "
+                        "change the PATH.");
     printf("ok    %s\n", output);
-    if (!run_obabel(output, sizeof output, (char *[]){"obabel", "-L", "ops", NULL}) || !strstr(output, "\nlangmol ")) {
-        diagnose("obabel does not see the plugin, and would write no coordinates", "", "Run this, and add it to your shell's start-up file:");
+    if (!run_obabel(output, sizeof output, (char *[]){"obabel", "-L", "ops", NULL}) ||
+        !strstr(output, "\nlangmol ")) {
+        diagnose("obabel does not see the plugin, and would write no coordinates", "",
+                 "Run this, and add it to your shell's start-up file:");
         printf("      eval \"$(");
         print_quoted(here->bin);
         puts("/langmol env)\"");
         return EXIT_FAILURE;
     }
     puts("ok    obabel sees the plugin");
-    if (!run_obabel(output, sizeof output, (char *[]){"obabel", "-:CC(=O)Oc1ccccc1C(=O)O", "-osdf", "--conformer", "langmol", "--nconf", "1", NULL}) ||
+    if (!run_obabel(output, sizeof output,
+                    (char *[]){"obabel", "-:CC(=O)Oc1ccccc1C(=O)O", "-osdf", "--conformer", "langmol",
+                               "--nconf", "1", NULL}) ||
         !strstr(output, "<LANGMOL_METHOD>\nmodel"))
-        return diagnose("obabel cannot build aspirin", output, "Install langmol again, and take older copies out of BABEL_LIBDIR.");
+        return diagnose("obabel cannot build aspirin", output,
+                        "Install langmol again, and take older copies out of BABEL_LIBDIR.");
     puts("ok    obabel builds aspirin");
     return 0;
 }
@@ -128,7 +135,8 @@ int command_doctor(int count, char **arguments) {
     if (langmol_model_load(&model, own_model ? arguments[2] : NULL, &error) == LANGMOL_OK)
         printf("ok    model: %s\n", langmol_model_folder(model));
     else
-        status = diagnose("model", error.message, own_model ? "Give a folder that langmol train wrote." : "Install langmol again.");
+        status = diagnose("model", error.message,
+                          own_model ? "Give a folder that langmol train wrote." : "Install langmol again.");
     langmol_model_free(model);
     printf("ok    device: cpu, with %s kernels\n", langmol_kernels_name());
     return check_obabel(&here) || status;

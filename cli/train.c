@@ -83,8 +83,11 @@ static const char *take_option(Request *request, int option, const char *value) 
 
 static int parse(Request *request, int count, char **arguments, bool training) {
     static const struct option packing_options[] = {{"source", 1, NULL, 's'}, {0}};
-    static const struct option training_options[] = {{"source", 1, NULL, 's'}, {"from", 1, NULL, 'f'}, {"minutes", 1, NULL, 'm'}, {"steps", 1, NULL, 'n'}, {"valid", 1, NULL, 'v'},
-        {"only", 1, NULL, 'l'}, {"rate", 1, NULL, 'r'}, {"seed", 1, NULL, 'e'}, {"threads", 1, NULL, 't'}, {0}};
+    static const struct option training_options[] = {{"source", 1, NULL, 's'},  {"from", 1, NULL, 'f'},
+                                                     {"minutes", 1, NULL, 'm'}, {"steps", 1, NULL, 'n'},
+                                                     {"valid", 1, NULL, 'v'},   {"only", 1, NULL, 'l'},
+                                                     {"rate", 1, NULL, 'r'},    {"seed", 1, NULL, 'e'},
+                                                     {"threads", 1, NULL, 't'}, {0}};
     const struct option *options = training ? training_options : packing_options;
     for (int option, index = 0; (option = getopt_long(count, arguments, "-o:", options, &index)) != -1;) {
         if (option == '?')
@@ -145,24 +148,30 @@ static void print_progress(const langmol_progress *progress, void *context) {
 static int finish(Request *request, bool training) {
     if (!request->data)
         return complain(EXIT_USAGE, "there are only validation files");
-    complain(0, "read %zu molecules, skipped %zu records", langmol_dataset_size(request->data), request->skipped);
+    complain(0, "read %zu molecules, skipped %zu records", langmol_dataset_size(request->data),
+             request->skipped);
     request->training.report = print_progress;
     request->training.should_stop = is_interrupted;
-    const struct sigaction once = {.sa_handler = note_interruption, .sa_flags = (int)SA_RESETHAND | SA_RESTART};
+    const struct sigaction once = {.sa_handler = note_interruption,
+                                   .sa_flags = (int)SA_RESETHAND | SA_RESTART};
     if (training) {
         sigaction(SIGINT, &once, NULL);
         sigaction(SIGTERM, &once, NULL);
     }
     langmol_error error;
     const char *output = request->training.folder;
-    if ((training ? langmol_train(&request->training, request->data, request->validation, &error) : langmol_dataset_write(request->data, output, &error)) != LANGMOL_OK)
+    if ((training ? langmol_train(&request->training, request->data, request->validation, &error)
+                  : langmol_dataset_write(request->data, output, &error)) != LANGMOL_OK)
         return complain(interrupted ? 128 + interrupted : EXIT_FAILURE, "%s", error.message);
     return complain(0, training ? "the run is complete; use it with --model %s" : "wrote %s", output);
 }
 
 static int run(int count, char **arguments, bool training) {
-    Request request = {.training = langmol_default_training(), .inputs = calloc((size_t)count, sizeof(Input)), .source = LANGMOL_SOURCE_ANY};
-    int status = request.inputs ? parse(&request, count, arguments, training) : complain(EXIT_FAILURE, "out of memory");
+    Request request = {.training = langmol_default_training(),
+                       .inputs = calloc((size_t)count, sizeof(Input)),
+                       .source = LANGMOL_SOURCE_ANY};
+    int status = request.inputs ? parse(&request, count, arguments, training)
+                                : complain(EXIT_FAILURE, "out of memory");
     for (int i = 0; i < request.input_count && status == 0; i++)
         status = read_input(&request, request.inputs[i]);
     if (status == 0)

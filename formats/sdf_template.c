@@ -20,7 +20,8 @@ bool sdf_template_prepare(char *record, size_t *atom_lines, int atom_count) {
     char *line = record;
     for (int i = 0; i < HEADER_LINES; i++)
         line = next_line(line);
-    if (strcspn(line, "\n") < VERSION_COLUMN || strncmp(line + VERSION_COLUMN, "V2000", 5) != 0 || count_at(line) != atom_count)
+    if (strcspn(line, "\n") < VERSION_COLUMN || strncmp(line + VERSION_COLUMN, "V2000", 5) != 0 ||
+        count_at(line) != atom_count)
         return false;
     const int bond_count = count_at(line + 3);
     for (int i = 0; i < atom_count; i++) {

@@ -16,7 +16,7 @@ typedef struct {
     int position, arm_count, turns; /* `turns` counts the @ signs */
     int ring_numbers;
     bool has_hydrogen;
-    Arm arms[MOST_ARMS + 1];        /* the last takes any overflow */
+    Arm arms[MOST_ARMS + 1]; /* the last takes any overflow */
 } Node;
 
 typedef struct {
@@ -47,7 +47,8 @@ static void scan_atom(Scanner *scanner, int position, int turns) {
     scanner->nodes[atom] = (Node){.position = position, .turns = turns};
     if (previous != NONE) {
         add_arm(&scanner->nodes[previous], (Arm){atom, position, scanner->bond});
-        add_arm(&scanner->nodes[atom], (Arm){previous, scanner->nodes[previous].position, reversed(scanner->bond)});
+        add_arm(&scanner->nodes[atom],
+                (Arm){previous, scanner->nodes[previous].position, reversed(scanner->bond)});
     }
     scanner->previous = atom;
     scanner->bond = 0;
@@ -83,7 +84,8 @@ static const char *scan_bracket(Scanner *scanner, const char *at, int position) 
     else if (turns == 1 && isupper((unsigned char)mark[1]) && mark[1] != 'H')
         turns = 0; /* square planar and the like */
     scan_atom(scanner, position, turns);
-    scanner->nodes[scanner->previous].has_hydrogen = mark && memchr(mark, 'H', (size_t)(end - mark)) && strncmp(mark + 1, "TH", 2) != 0;
+    scanner->nodes[scanner->previous].has_hydrogen =
+        mark && memchr(mark, 'H', (size_t)(end - mark)) && strncmp(mark + 1, "TH", 2) != 0;
     return *end ? end : end - 1;
 }
 
@@ -117,7 +119,8 @@ static void scan(Scanner *scanner, const char *smiles) {
 }
 
 static bool is_cumulated(const Node *node) {
-    return node->arm_count == 2 && node->arms[0].bond == '=' && node->arms[1].bond == '=' && node->arms[0].atom != NONE && node->arms[1].atom != NONE;
+    return node->arm_count == 2 && node->arms[0].bond == '=' && node->arms[1].bond == '=' &&
+           node->arms[0].atom != NONE && node->arms[1].atom != NONE;
 }
 
 /* The end of a run of double bonds, with its two other arms; a missing one is unwritten. */
@@ -145,30 +148,44 @@ static End follow(const Node *nodes, int from, int next) {
 
 static bool mark_centre(langmol_stereo *mark, const Node *nodes, int atom) {
     const Node *node = &nodes[atom];
-    if (node->arm_count != 3 && node->arm_count != 4)
+    const int gaps = MOST_ARMS - node->arm_count;
+    if (gaps < 0 || gaps > 1 + node->has_hydrogen)
         return false;
-    /* What is unwritten comes straight after the atom that precedes the centre. Toolkits disagree on a lone
-     * pair beside one ring number; as RDKit does, it goes after the number unless there is a double bond. */
-    bool after_ring = !node->has_hydrogen && node->ring_numbers == 1;
+    /* A hydrogen comes straight after the atom that precedes the centre. Toolkits disagree on a lone pair;
+     * as in RDKit it comes second, or third beside one ring number if there is no double bond. */
+    bool after_ring = node->ring_numbers == 1;
     for (int k = 0; k < node->arm_count; k++)
         after_ring &= node->arms[k].bond != '=';
-    const int unwritten = node->arm_count == 4 ? MOST_ARMS : (node->arms[0].position < node->position) + after_ring;
+    const int first_gap = node->has_hydrogen ? node->arms[0].position < node->position : 1 + after_ring;
     *mark = (langmol_stereo){.kind = LANGMOL_ANTICLOCKWISE, .centre = atom};
     for (int k = 0; k < 4; k++)
-        mark->atoms[node->turns == 2 && k >= 2 ? 5 - k : k] = k == unwritten ? SMILES_UNWRITTEN : node->arms[k - (k > unwritten)].atom;
+        mark->atoms[k] = k < first_gap           ? node->arms[k].atom
+                         : k >= first_gap + gaps ? node->arms[k - gaps].atom
+                                                 : SMILES_UNWRITTEN;
+    if (node->turns == 2) {
+        const int pair = gaps == 2 && first_gap == 0 ? 2 : 0,
+                  other = gaps == 2 ? 3 : 1; /* gaps keep their order */
+        const int swapped = mark->atoms[pair];
+        mark->atoms[pair] = mark->atoms[other];
+        mark->atoms[other] = swapped;
+    }
     return true;
 }
 
 /* The four substituents count as those of one stretched centre, in the order in which they are written. */
 static bool mark_allene(langmol_stereo *mark, const Node *nodes, int atom) {
-    const End left = follow(nodes, atom, nodes[atom].arms[0].atom), right = follow(nodes, atom, nodes[atom].arms[1].atom);
+    const End left = follow(nodes, atom, nodes[atom].arms[0].atom),
+              right = follow(nodes, atom, nodes[atom].arms[1].atom);
     const Arm arms[4] = {left.arms[0], left.arms[1], right.arms[0], right.arms[1]};
     bool plus = nodes[atom].turns == 1;
     for (int i = 0; i < 4; i++)
         for (int j = 0; j < i; j++)
             plus ^= arms[j].position > arms[i].position;
-    *mark = (langmol_stereo){plus ? LANGMOL_TWIST_PLUS : LANGMOL_TWIST_MINUS, atom, {arms[0].atom, left.atom, right.atom, arms[2].atom}};
-    return left.usable && right.usable && (left.bonds + right.bonds) % 2 == 0 && arms[0].atom != SMILES_UNWRITTEN && arms[2].atom != SMILES_UNWRITTEN;
+    *mark = (langmol_stereo){plus ? LANGMOL_TWIST_PLUS : LANGMOL_TWIST_MINUS,
+                             atom,
+                             {arms[0].atom, left.atom, right.atom, arms[2].atom}};
+    return left.usable && right.usable && (left.bonds + right.bonds) % 2 == 0 &&
+           arms[0].atom != SMILES_UNWRITTEN && arms[2].atom != SMILES_UNWRITTEN;
 }
 
 static const Arm *slanted_arm(const End *end) {
@@ -183,7 +200,9 @@ static bool mark_double_bond(langmol_stereo *mark, const Node *nodes, int atom, 
     const Arm *first = slanted_arm(&near), *second = slanted_arm(&far);
     if (!first || !second || near.atom != atom || far.atom < atom || far.bonds % 2 == 0)
         return false;
-    *mark = (langmol_stereo){first->bond == second->bond ? LANGMOL_CIS : LANGMOL_TRANS, atom, {first->atom, atom, far.atom, second->atom}};
+    *mark = (langmol_stereo){first->bond == second->bond ? LANGMOL_CIS : LANGMOL_TRANS,
+                             atom,
+                             {first->atom, atom, far.atom, second->atom}};
     return true;
 }
 
@@ -191,7 +210,10 @@ int smiles_marks(langmol_stereo *marks, const char *smiles) {
     if (!strpbrk(smiles, "@/\\"))
         return 0;
     const size_t length = strlen(smiles);
-    Scanner scanner = {.nodes = calloc(length, sizeof(Node)), .branches = calloc(length, sizeof(int)), .rings = calloc(length, sizeof(OpenRing)), .previous = NONE};
+    Scanner scanner = {.nodes = calloc(length, sizeof(Node)),
+                       .branches = calloc(length, sizeof(int)),
+                       .rings = calloc(length, sizeof(OpenRing)),
+                       .previous = NONE};
     int count = scanner.nodes && scanner.branches && scanner.rings ? 0 : -1;
     if (count == 0)
         scan(&scanner, smiles);

@@ -8,7 +8,8 @@
 extern "C" {
 #endif
 
-#define SMILES_UNWRITTEN LANGMOL_LONE_PAIR /* an implicit hydrogen or a lone pair */
+#define SMILES_UNWRITTEN                                                                                     \
+    LANGMOL_LONE_PAIR /* an implicit hydrogen or a lone pair; of two, the hydrogen is first */
 
 /* Atoms are numbered as they appear. `marks` has room for one per character. The string must be
  * valid SMILES. Returns the number of marks, or -1 if memory runs out. */

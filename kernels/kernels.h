@@ -56,16 +56,19 @@ typedef struct {
     /* out[m][n] (+)= x[m][k] w[k][n] */
     void (*linear)(float *out, const float *x, const float *w, int m, int k, int n, bool accumulate);
     /* The same with either factor transposed, for gradients and the optimiser. */
-    void (*product)(float *out, const float *a, bool transpose_a, const float *b, bool transpose_b, int m, int k, int n, bool accumulate);
+    void (*product)(float *out, const float *a, bool transpose_a, const float *b, bool transpose_b, int m,
+                    int k, int n, bool accumulate);
     /* out += scale * x */
     void (*add)(float *out, const float *x, float scale, size_t count);
 
     /* out[r] += the sum of the table's rows index[r][0..terms), skipping negative ones */
     void (*gather)(float *out, const float *table, const int *index, int rows, int terms, int width);
-    void (*gather_backward)(float *d_table, const float *d_out, const int *index, int rows, int terms, int width);
+    void (*gather_backward)(float *d_table, const float *d_out, const int *index, int rows, int terms,
+                            int width);
 
     void (*rmsnorm)(float *out, const float *x, const float *gain, int rows, int width);
-    void (*rmsnorm_backward)(float *d_x, float *d_gain, const float *d_out, const float *x, const float *gain, int rows, int width);
+    void (*rmsnorm_backward)(float *d_x, float *d_gain, const float *d_out, const float *x, const float *gain,
+                             int rows, int width);
 
     /* x is [rows][2 * width]: gates, then values */
     void (*swiglu)(float *out, const float *x, int rows, int width);
@@ -73,19 +76,23 @@ typedef struct {
 
     /* out += span[column] * x / sqrt(1 + x^2) */
     void (*squash)(float *out, const float *x, const float *span, int rows, int width);
-    void (*squash_backward)(float *d_x, const float *d_out, const float *x, const float *span, int rows, int width);
+    void (*squash_backward)(float *d_x, const float *d_out, const float *x, const float *span, int rows,
+                            int width);
 
     /* out += x, with a seeded share zeroed and the rest scaled up; it is its own backward */
     void (*dropout)(float *out, const float *x, float rate, uint32_t seed, size_t count);
 
     /* Rows of `memory` are a key, then a value. `weights` is [links][HEADS], kept for the backward. */
-    void (*attention)(float *out, float *weights, const float *query, const float *memory, const float *bias, const AttentionLinks *links, int width);
-    void (*attention_backward)(float *d_query, float *d_memory, float *d_bias, const float *d_out, const float *out,
-                               const float *weights, const float *query, const float *memory, const AttentionLinks *links, int width);
+    void (*attention)(float *out, float *weights, const float *query, const float *memory, const float *bias,
+                      const AttentionLinks *links, int width);
+    void (*attention_backward)(float *d_query, float *d_memory, float *d_bias, const float *d_out,
+                               const float *out, const float *weights, const float *query,
+                               const float *memory, const AttentionLinks *links, int width);
 
     /* out[r] = the weighted sum of relu(base[base_row] + features w) */
     void (*pool)(float *out, const float *base, const float *w, const View *view);
-    void (*pool_backward)(float *d_base, float *d_w, const float *d_out, const float *base, const float *w, const View *view);
+    void (*pool_backward)(float *d_base, float *d_w, const float *d_out, const float *base, const float *w,
+                          const View *view);
 
     void (*softmax)(float *out, const float *logits, int rows, int width);
 
@@ -95,8 +102,10 @@ typedef struct {
     void (*flow_backward)(float *d_x, float *scratch, const float *trace, const Flow *flow);
 
     /* The mean squared deviation of one centred point set from each of `groups` * LANES others, after the
-     * best rotation and the best of the `orders` [order_count][points]. `many` is [groups][points][3][LANES]. */
-    void (*deviations)(float *out, const float *one, const float *many, int groups, int points, const int *orders, int order_count);
+     * best rotation and the best of the `orders` [order_count][points]. `many` is [groups][points][3][LANES].
+     */
+    void (*deviations)(float *out, const float *one, const float *many, int groups, int points,
+                       const int *orders, int order_count);
 } Kernels;
 
 /* The fastest table that this processor runs. */

@@ -18,18 +18,20 @@ namespace langmol {
 namespace {
 
 // In the order in which they are applied.
-const char *const DEFERRED[] = {"minimize", "energy", "partialcharge", "DelNonPolarH", "DelPolarH", "d", "c", "addoutindex"};
+const char *const DEFERRED[] = {"minimize", "energy", "partialcharge", "DelNonPolarH", "DelPolarH",
+                                "d",        "c",      "addoutindex"};
 const char *const TAGS[] = {"LANGMOL_RANK", "LANGMOL_SCORE", "LANGMOL_METHOD"};
 
 std::array<std::string, 3> tag_values(const Job &job, int rank) {
     char score[64];
-    const char *end = std::to_chars(score, score + sizeof score, job.score(rank) + 0.0, std::chars_format::fixed, 3).ptr;
+    const char *end =
+        std::to_chars(score, score + sizeof score, job.score(rank) + 0.0, std::chars_format::fixed, 3).ptr;
     return {std::to_string(rank + 1), std::string(score, size_t(end - score)), job.ensemble.method};
 }
 
 // The MDL writer logs an error when a cage leaves no bond for a wedge, which a 3D record does not need.
 class QuietWedges {
-  public:
+public:
     explicit QuietWedges(OBFormat *format) : quiet(is_mdl(format)) {
         if (quiet)
             obErrorLog.StopLogging();
@@ -41,7 +43,7 @@ class QuietWedges {
             obErrorLog.StartLogging();
     }
 
-  private:
+private:
     bool quiet;
 };
 
@@ -65,7 +67,8 @@ void set_tags(OBMol &mol, const Job &job, int rank) {
     }
 }
 
-EnsembleWriter::EnsembleWriter(OBFormat *format, OBConversion &conversion) : format(format), conversion(conversion) {
+EnsembleWriter::EnsembleWriter(OBFormat *format, OBConversion &conversion)
+    : format(format), conversion(conversion) {
     for (const char *name : DEFERRED) {
         if (const char *value = conversion.IsOption(name, OBConversion::GENOPTIONS)) {
             deferred[name] = value;
@@ -92,7 +95,8 @@ bool EnsembleWriter::write_from_template(Job &job) {
     record.resize(record.size() - ending.size());
     text.clear();
     for (int rank = 0; rank < job.count(); rank++) {
-        if (!sdf_template_fill(record.data(), atom_lines.data(), job.ensemble.atom_count, job.coordinates(rank)))
+        if (!sdf_template_fill(record.data(), atom_lines.data(), job.ensemble.atom_count,
+                               job.coordinates(rank)))
             throw std::runtime_error("it is too wide for an SDF record");
         text += record;
         const auto values = tag_values(job, rank);
@@ -117,7 +121,9 @@ void EnsembleWriter::write_record(OBMol &mol, bool ends_file) {
             mol.Center();
         else if (name == "addoutindex")
             mol.SetTitle((std::string(mol.GetTitle()) + " " + std::to_string(records)).c_str());
-        else if (OBOp *op = OBOp::FindType(name.c_str()); op && !op->Do(&mol, option->second.c_str(), conversion.GetOptions(OBConversion::GENOPTIONS), &conversion))
+        else if (OBOp *op = OBOp::FindType(name.c_str());
+                 op && !op->Do(&mol, option->second.c_str(), conversion.GetOptions(OBConversion::GENOPTIONS),
+                               &conversion))
             throw std::runtime_error("--" + name + " failed on it");
     }
     const QuietWedges quiet(format);

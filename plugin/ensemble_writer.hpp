@@ -8,7 +8,7 @@
 namespace langmol {
 
 class EnsembleWriter {
-  public:
+public:
     // Takes out of the conversion the options that need coordinates, to apply them to each conformer.
     EnsembleWriter(OpenBabel::OBFormat *format, OpenBabel::OBConversion &conversion);
 
@@ -16,7 +16,7 @@ class EnsembleWriter {
     // Returns the number of records. Throws std::runtime_error if an option or the format fails.
     int write(Job &job, bool ends_file);
 
-  private:
+private:
     bool write_from_template(Job &job);
     void write_record(OpenBabel::OBMol &mol, bool ends_file);
 

@@ -1,4 +1,5 @@
-// The entry points behind the plugin: a streaming run inside a conversion, or one molecule for a library caller.
+// The entry points behind the plugin: a streaming run inside a conversion, or one molecule for a library
+// caller.
 #include "host.hpp"
 
 #include "run.hpp"
@@ -39,7 +40,8 @@ void attach_conformers(OBMol &mol, const Settings &settings) {
     OBMol draft(mol); // a failure leaves the caller's molecule as it was
     Job job(draft);
     langmol_error error;
-    if (langmol_generate(&job.ensemble, settings.model.get(), job.molecule.get(), &settings.engine, &error) != LANGMOL_OK)
+    if (langmol_generate(&job.ensemble, settings.model.get(), job.molecule.get(), &settings.engine, &error) !=
+        LANGMOL_OK)
         throw std::runtime_error(error.message);
     job.verify(settings.check_all);
     set_tags(draft, job, 0);
@@ -65,7 +67,8 @@ bool apply(OBBase *object, const char *text, OBOp::OpMap *options, OBConversion 
         attach_conformers(*mol, Settings(text, options));
         return true;
     } catch (const std::exception &failure) {
-        obErrorLog.ThrowError("langmol", std::string("\"") + mol->GetTitle() + "\": " + failure.what(), obError);
+        obErrorLog.ThrowError("langmol", std::string("\"") + mol->GetTitle() + "\": " + failure.what(),
+                              obError);
         return false;
     }
 }

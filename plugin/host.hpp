@@ -9,7 +9,8 @@ namespace langmol {
 
 struct Host {
     // `text` is what follows "langmol" in the option.
-    bool (*apply)(OpenBabel::OBBase *object, const char *text, OpenBabel::OBOp::OpMap *options, OpenBabel::OBConversion *conversion);
+    bool (*apply)(OpenBabel::OBBase *object, const char *text, OpenBabel::OBOp::OpMap *options,
+                  OpenBabel::OBConversion *conversion);
     bool (*read)(OpenBabel::OBFormat *stock, const char *text, OpenBabel::OBConversion *conversion);
     int (*skip)(OpenBabel::OBFormat *stock, int count, const char *text, OpenBabel::OBConversion *conversion);
     // Prints the summary and returns the exit status that the run deserves.

@@ -20,7 +20,8 @@ OBMol &with_hydrogens(OBMol &mol) {
         count += atom->GetImplicitHCount();
     }
     if (count > LANGMOL_MAX_ATOMS)
-        throw std::invalid_argument("it has " + std::to_string(count) + " atoms, and the limit is " + std::to_string(LANGMOL_MAX_ATOMS) + " with hydrogens");
+        throw std::invalid_argument("it has " + std::to_string(count) + " atoms, and the limit is " +
+                                    std::to_string(LANGMOL_MAX_ATOMS) + " with hydrogens");
     if (!mol.HasChiralityPerceived())
         PerceiveStereo(&mol); // from the input's own coordinates, before hydrogens are guessed into them
     mol.SetHydrogensAdded(false);
@@ -34,12 +35,15 @@ const Site NO_SITE = {OBStereo::NoRef, OBStereo::NoRef};
 Site specified_site(OBGenericData *data) {
     if (const auto *centre = dynamic_cast<OBTetrahedralStereo *>(data)) {
         const auto config = centre->GetConfig();
-        return config.specified && config.winding != OBStereo::UnknownWinding ? Site{config.center, config.center} : NO_SITE;
+        return config.specified && config.winding != OBStereo::UnknownWinding
+                   ? Site{config.center, config.center}
+                   : NO_SITE;
     }
     const auto *bond = dynamic_cast<OBCisTransStereo *>(data);
     if (!bond || !bond->GetConfig().specified)
         return NO_SITE;
-    return {std::min(bond->GetConfig().begin, bond->GetConfig().end), std::max(bond->GetConfig().begin, bond->GetConfig().end)};
+    return {std::min(bond->GetConfig().begin, bond->GetConfig().end),
+            std::max(bond->GetConfig().begin, bond->GetConfig().end)};
 }
 
 std::set<Site> specified_sites(OBMol &mol) {

@@ -12,7 +12,8 @@ namespace {
 
 // Titles are the user's text: they must not steer a terminal or split a table's row.
 std::string printable(std::string text) {
-    std::replace_if(text.begin(), text.end(), [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
+    std::replace_if(
+        text.begin(), text.end(), [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
     return text;
 }
 
@@ -40,7 +41,8 @@ void Ledger::show_progress() {
     if (!on_terminal || now - last_progress < std::chrono::milliseconds(500))
         return;
     const double seconds = std::chrono::duration<double>(now - start).count();
-    std::cerr << "\r\33[Klangmol: " << counted(molecules, "molecule") << ", " << long(double(molecules) / seconds) << " per second\r";
+    std::cerr << "\r\33[Klangmol: " << counted(molecules, "molecule") << ", "
+              << long(double(molecules) / seconds) << " per second\r";
     last_progress = now;
     progress_shown = true;
 }
@@ -55,7 +57,8 @@ void Ledger::note_written(int conformers, bool by_fallback) {
 void Ledger::note_failure(const std::string &title, const std::string &place, const std::string &reason) {
     failures++;
     say((title.empty() ? "the molecule" : "\"" + title + "\"") + " at " + place + ": " + reason);
-    if (failed_file.is_open() && !(failed_file << printable(title) << '\t' << printable(place) << '\t' << printable(reason) << std::endl))
+    if (failed_file.is_open() && !(failed_file << printable(title) << '\t' << printable(place) << '\t'
+                                               << printable(reason) << std::endl))
         note_breakdown("cannot write the file of failures");
 }
 
@@ -67,8 +70,8 @@ void Ledger::note_breakdown(const std::string &reason) {
 
 int Ledger::finish() {
     say(counted(records, "conformer") + " of " + counted(molecules, "molecule") +
-        (fallbacks ? " (" + std::to_string(fallbacks) + " by distance geometry)" : "") + ", " + std::to_string(failures) + " failed" +
-        (broke_down ? ", stopped early" : ""));
+        (fallbacks ? " (" + std::to_string(fallbacks) + " by distance geometry)" : "") + ", " +
+        std::to_string(failures) + " failed" + (broke_down ? ", stopped early" : ""));
     return failures || broke_down;
 }
 

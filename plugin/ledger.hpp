@@ -8,7 +8,7 @@
 namespace langmol {
 
 class Ledger {
-  public:
+public:
     // Throws std::invalid_argument if the file of failures cannot be written.
     explicit Ledger(const std::string &failed_path);
 
@@ -23,7 +23,7 @@ class Ledger {
     size_t written() const { return molecules; }
     bool broken() const { return broke_down; }
 
-  private:
+private:
     void show_progress();
     void say(const std::string &line);
 

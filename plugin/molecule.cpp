@@ -14,17 +14,24 @@ namespace langmol {
 
 Molecule::Molecule(OBMol &mol) : stereo(stereo_marks(mol)) {
     FOR_ATOMS_OF_MOL(atom, mol) {
-        atoms.push_back({int(atom->GetAtomicNum()), atom->GetFormalCharge(), atom->GetIsotope(), atom->GetImplicitHCount()});
+        atoms.push_back({int(atom->GetAtomicNum()), atom->GetFormalCharge(), atom->GetIsotope(),
+                         atom->GetImplicitHCount()});
     }
     FOR_BONDS_OF_MOL(bond, mol) {
-        bonds.push_back({int(bond->GetBeginAtomIdx()) - 1, int(bond->GetEndAtomIdx()) - 1, int(bond->GetBondOrder()), bond->IsAromatic()});
+        bonds.push_back({int(bond->GetBeginAtomIdx()) - 1, int(bond->GetEndAtomIdx()) - 1,
+                         int(bond->GetBondOrder()), bond->IsAromatic()});
     }
-    view = {int(atoms.size()), int(bonds.size()), int(stereo.size()), atoms.data(), bonds.data(), stereo.data()};
+    view = {int(atoms.size()), int(bonds.size()), int(stereo.size()),
+            atoms.data(),      bonds.data(),      stereo.data()};
 }
 
 bool Molecule::has_same_graph(const Molecule &other) const {
-    const auto same_atom = [](const langmol_atom &a, const langmol_atom &b) { return a.element == b.element && a.charge == b.charge; };
-    const auto same_bond = [](const langmol_bond &a, const langmol_bond &b) { return a.first == b.first && a.second == b.second; };
+    const auto same_atom = [](const langmol_atom &a, const langmol_atom &b) {
+        return a.element == b.element && a.charge == b.charge;
+    };
+    const auto same_bond = [](const langmol_bond &a, const langmol_bond &b) {
+        return a.first == b.first && a.second == b.second;
+    };
     return std::equal(atoms.begin(), atoms.end(), other.atoms.begin(), other.atoms.end(), same_atom) &&
            std::equal(bonds.begin(), bonds.end(), other.bonds.begin(), other.bonds.end(), same_bond);
 }

@@ -10,7 +10,7 @@
 namespace langmol {
 
 class Molecule {
-  public:
+public:
     explicit Molecule(OpenBabel::OBMol &mol);
     Molecule(const Molecule &) = delete;
     Molecule &operator=(const Molecule &) = delete;
@@ -18,7 +18,7 @@ class Molecule {
     const langmol_molecule *get() const { return &view; }
     bool has_same_graph(const Molecule &other) const;
 
-  private:
+private:
     std::vector<langmol_atom> atoms;
     std::vector<langmol_bond> bonds;
     std::vector<langmol_stereo> stereo;

@@ -30,7 +30,8 @@ const langmol::Host *host() {
     void *handle = dlopen(library.c_str(), RTLD_LAZY);
     void *entry = handle ? dlsym(handle, "langmol_host") : nullptr;
     if (!entry) {
-        obErrorLog.ThrowError(NAME, std::string("cannot load the engine; run `langmol doctor`: ") + dlerror(), obError, onceOnly);
+        obErrorLog.ThrowError(NAME, std::string("cannot load the engine; run `langmol doctor`: ") + dlerror(),
+                              obError, onceOnly);
         return nullptr;
     }
     return loaded_host = reinterpret_cast<decltype(&langmol_host)>(entry)();
@@ -39,7 +40,9 @@ const langmol::Host *host() {
 // What follows "langmol" in an option's text, or null if the text is for the built-in search.
 const char *after_name(const char *text) {
     const size_t length = sizeof NAME - 1;
-    return text && strncasecmp(text, NAME, length) == 0 && (!text[length] || text[length] == ' ') ? text + length : nullptr;
+    return text && strncasecmp(text, NAME, length) == 0 && (!text[length] || text[length] == ' ')
+               ? text + length
+               : nullptr;
 }
 
 const char *request_in(OBConversion *conversion) {
@@ -49,7 +52,7 @@ const char *request_in(OBConversion *conversion) {
 
 // Stands in for an input format, so that a run sees its bad records, the first one included.
 class InputHook : public OBFormat {
-  public:
+public:
     InputHook(const char *id, OBFormat *stock) : stock(stock) { RegisterFormat(id); }
 
     bool ReadChemObject(OBConversion *conversion) override {
@@ -58,10 +61,15 @@ class InputHook : public OBFormat {
     }
     int SkipObjects(int count, OBConversion *conversion) override {
         const char *text = count > 0 && conversion->GetCount() >= 0 ? request_in(conversion) : nullptr;
-        return text && host() ? host()->skip(stock, count, text, conversion) : stock->SkipObjects(count, conversion);
+        return text && host() ? host()->skip(stock, count, text, conversion)
+                              : stock->SkipObjects(count, conversion);
     }
-    bool ReadMolecule(OBBase *object, OBConversion *conversion) override { return stock->ReadMolecule(object, conversion); }
-    bool WriteMolecule(OBBase *object, OBConversion *conversion) override { return stock->WriteMolecule(object, conversion); }
+    bool ReadMolecule(OBBase *object, OBConversion *conversion) override {
+        return stock->ReadMolecule(object, conversion);
+    }
+    bool WriteMolecule(OBBase *object, OBConversion *conversion) override {
+        return stock->WriteMolecule(object, conversion);
+    }
     bool WriteChemObject(OBConversion *conversion) override { return stock->WriteChemObject(conversion); }
     const char *Description() override { return stock->Description(); }
     const char *TargetClassDescription() override { return stock->TargetClassDescription(); }
@@ -70,14 +78,16 @@ class InputHook : public OBFormat {
     const char *GetMIMEType() override { return stock->GetMIMEType(); }
     unsigned int Flags() override { return stock->Flags(); }
 
-  private:
+private:
     OBFormat *stock;
 };
 
 // Answers to "conformer" in place of the built-in search, and passes on what is not for langmol.
 class ConformerHook : public OBOp {
-  public:
-    explicit ConformerHook(OBOp *builtin) : OBOp("conformer", false), builtin(builtin) { Map()["conformer"] = this; }
+public:
+    explicit ConformerHook(OBOp *builtin) : OBOp("conformer", false), builtin(builtin) {
+        Map()["conformer"] = this;
+    }
 
     bool Do(OBBase *object, const char *text, OpMap *options, OBConversion *conversion) override {
         if (const char *rest = after_name(text))
@@ -86,21 +96,24 @@ class ConformerHook : public OBOp {
         return builtin && builtin->Do(object, text, options ? options : &none, conversion);
     }
     bool WorksWith(OBBase *object) const override { return dynamic_cast<OBMol *>(object); }
-    const char *Description() override { return builtin ? builtin->Description() : "Conformers, with --conformer langmol"; }
+    const char *Description() override {
+        return builtin ? builtin->Description() : "Conformers, with --conformer langmol";
+    }
 
-  private:
+private:
     OBOp *builtin;
 };
 
 class Langmol : public OBOp {
-  public:
+public:
     Langmol() : OBOp(NAME, false) {
         if (Map()[NAME] != this)
             return; // another installed copy came first
         // Looking a plugin up loads all the others, whichever order they come in.
         static const ConformerHook conformer(FindType("conformer"));
         static std::deque<InputHook> inputs;
-        for (const char *id : {"smi", "smiles", "can", "sdf", "sd", "mol", "mdl", "mol2", "ml2", "sy2", "inchi"})
+        for (const char *id :
+             {"smi", "smiles", "can", "sdf", "sd", "mol", "mdl", "mol2", "ml2", "sy2", "inchi"})
             if (OBFormat *stock = OBConversion::FindFormat(id))
                 inputs.emplace_back(id, stock);
     }
@@ -143,7 +156,8 @@ __attribute__((constructor)) void watch_exit(int count, char **arguments) {
     if (std::strcmp(program_invocation_short_name, "obabel") != 0)
         return;
     for (int i = 1; i < count; i++) {
-        if (std::strcmp(arguments[i], "--langmol") == 0 || (std::strcmp(arguments[i - 1], "--conformer") == 0 && after_name(arguments[i]))) {
+        if (std::strcmp(arguments[i], "--langmol") == 0 ||
+            (std::strcmp(arguments[i - 1], "--conformer") == 0 && after_name(arguments[i]))) {
             atexit(exit_honestly);
             return;
         }

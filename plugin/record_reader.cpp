@@ -38,7 +38,8 @@ std::string take_field(std::string &line, char separator) {
 
 // Open Babel reads a string that was cut short, such as "CC(C" or "CC=", as a smaller molecule.
 bool is_complete_smiles(const std::string &text) {
-    return std::count(text.begin(), text.end(), '(') == std::count(text.begin(), text.end(), ')') && !std::strchr("-=#:/\\", text.back());
+    return std::count(text.begin(), text.end(), '(') == std::count(text.begin(), text.end(), ')') &&
+           !std::strchr("-=#:/\\", text.back());
 }
 
 bool is_counts_line(const std::string &line) {
@@ -50,7 +51,9 @@ bool logged_since(unsigned warnings, const char *word) {
         return false;
     const std::vector<std::string> messages = obErrorLog.GetMessagesOfLevel(obWarning);
     const size_t fresh = std::min<size_t>(messages.size(), obErrorLog.GetWarningMessageCount() - warnings);
-    return std::any_of(messages.end() - long(fresh), messages.end(), [word](const std::string &message) { return message.find(word) != std::string::npos; });
+    return std::any_of(messages.end() - long(fresh), messages.end(), [word](const std::string &message) {
+        return message.find(word) != std::string::npos;
+    });
 }
 
 } // namespace
@@ -59,10 +62,14 @@ bool is_mdl(OBFormat *format) {
     return std::strncmp(format->Description(), "MDL MOL", 7) == 0;
 }
 
-RecordReader::RecordReader(OBFormat *format, OBConversion &conversion) : format(format), conversion(conversion) {
+RecordReader::RecordReader(OBFormat *format, OBConversion &conversion)
+    : format(format), conversion(conversion) {
     const char *description = format->Description();
     kind = is_mdl(format) ? Kind::mdl
-           : std::strncmp(description, "SMILES", 6) == 0 || std::strncmp(description, "Canonical SMILES", 16) == 0 ? Kind::smiles : Kind::other;
+           : std::strncmp(description, "SMILES", 6) == 0 ||
+                   std::strncmp(description, "Canonical SMILES", 16) == 0
+               ? Kind::smiles
+               : Kind::other;
     parser.SetInFormat(format);
     parser.CopyOptions(&conversion, OBConversion::INOPTIONS);
 }
@@ -89,13 +96,15 @@ bool RecordReader::take_header(const std::string &line) {
     std::string rest = line;
     for (size_t column = 0; !rest.empty(); column++) {
         std::string field = take_field(rest, between);
-        std::transform(field.begin(), field.end(), field.begin(), [](unsigned char c) { return std::tolower(c); });
+        std::transform(field.begin(), field.end(), field.begin(),
+                       [](unsigned char c) { return std::tolower(c); });
         if (field.find("smiles") == std::string::npos && field != "smi" && field != "structure")
             continue;
         // A molecule may have "smiles" in its title; a header does not start with one.
         OBMol first;
         obErrorLog.StopLogging();
-        const bool is_molecule = column > 0 && parser.ReadString(&first, line.substr(0, line.find_first_of(" \t,;")));
+        const bool is_molecule =
+            column > 0 && parser.ReadString(&first, line.substr(0, line.find_first_of(" \t,;")));
         obErrorLog.StartLogging();
         smiles_column = is_molecule ? 0 : column;
         separator = smiles_column ? between : '\0';
@@ -106,7 +115,8 @@ bool RecordReader::take_header(const std::string &line) {
 
 bool RecordReader::next_smiles() {
     for (std::string line; next_line(line);) {
-        if (line.find_first_not_of(" \t\r\v\f,;\x1a") == std::string::npos || trimmed(line).front() == '#' || (records == 0 && take_header(trimmed(line))))
+        if (line.find_first_not_of(" \t\r\v\f,;\x1a") == std::string::npos || trimmed(line).front() == '#' ||
+            (records == 0 && take_header(trimmed(line))))
             continue;
         line = separator ? line : trimmed(line);
         title.clear();
@@ -127,13 +137,17 @@ bool RecordReader::next_mdl() {
         std::string line;
         while ((more = next_line(line)) && line.compare(0, 4, "$$$$") != 0)
             record.push_back(line);
-        const auto is_blank = [](const std::string &row) { return row.find_first_not_of(" \t\r\x1a") == std::string::npos; };
+        const auto is_blank = [](const std::string &row) {
+            return row.find_first_not_of(" \t\r\x1a") == std::string::npos;
+        };
         const auto content = std::find_if_not(record.begin(), record.end(), is_blank);
         if (content == record.end())
             continue;
         // A title may be blank, so only the counts line tells where a record starts.
         const auto counts = std::find_if(record.begin(), record.end(), is_counts_line);
-        auto first = counts != record.end() && counts - record.begin() > 3 && content >= counts - 3 ? counts - 3 : record.begin();
+        auto first = counts != record.end() && counts - record.begin() > 3 && content >= counts - 3
+                         ? counts - 3
+                         : record.begin();
         title = trimmed(*first);
         for (text.clear(); first != record.end(); ++first)
             text.append(*first) += '\n';
@@ -153,7 +167,8 @@ void RecordReader::parse(OBMol &mol) {
     else if (!smiles && text.find("\nM  END") == std::string::npos && text.find("V2000") != std::string::npos)
         last_problem = "the record is cut short: it has no \"M  END\" line";
     else if (text.empty() || (smiles && !is_complete_smiles(text)) || !parser.ReadString(&mol, text))
-        last_problem = smiles ? "\"" + text.substr(0, 200) + "\" is not valid SMILES" : "it is not a valid MDL record";
+        last_problem =
+            smiles ? "\"" + text.substr(0, 200) + "\" is not valid SMILES" : "it is not a valid MDL record";
     else if (logged_since(warnings, "kekulize"))
         last_problem = "its aromatic bonds have no Kekule form (a missing [nH] or charge?)";
     else if (smiles)

@@ -11,7 +11,7 @@ namespace langmol {
 bool is_mdl(OpenBabel::OBFormat *format);
 
 class RecordReader {
-  public:
+public:
     // `conversion` supplies the input stream and its options.
     RecordReader(OpenBabel::OBFormat *format, OpenBabel::OBConversion &conversion);
 
@@ -23,7 +23,7 @@ class RecordReader {
     // Such as "line 12" or "record 3".
     std::string place() const;
 
-  private:
+private:
     enum class Kind { smiles, mdl, other };
 
     bool next_line(std::string &line);

@@ -13,7 +13,8 @@ namespace {
 const char PLACE[] = "langmol place";
 
 struct Place : OBGenericData {
-    explicit Place(std::string text) : OBGenericData(PLACE, OBGenericDataType::CustomData1, local), text(std::move(text)) {}
+    explicit Place(std::string text)
+        : OBGenericData(PLACE, OBGenericDataType::CustomData1, local), text(std::move(text)) {}
     OBGenericData *Clone(OBBase * /*parent*/) const override { return new Place(text); }
     std::string text;
 };
@@ -21,8 +22,9 @@ struct Place : OBGenericData {
 } // namespace
 
 Run::Run(const char *text, OBConversion &conversion)
-    : conversion(conversion), format(conversion.GetOutFormat()), settings(text, conversion.GetOptions(OBConversion::GENOPTIONS)),
-      ledger(settings.failed_path), writer(format, conversion) {
+    : conversion(conversion), format(conversion.GetOutFormat()),
+      settings(text, conversion.GetOptions(OBConversion::GENOPTIONS)), ledger(settings.failed_path),
+      writer(format, conversion) {
     langmol_queue *opened = nullptr;
     langmol_error error;
     if (langmol_queue_open(&opened, settings.model.get(), &settings.engine, &error) != LANGMOL_OK)
@@ -37,7 +39,8 @@ void Run::intercept_output() {
 
 RecordReader &Run::reader_for(OBFormat *input_format) {
     // With -m and one input, each molecule is a conversion of its own from the same stream.
-    const bool same_stream = conversion.GetOutFilename().find('*') != std::string::npos && conversion.GetInFilename() == file_name;
+    const bool same_stream =
+        conversion.GetOutFilename().find('*') != std::string::npos && conversion.GetInFilename() == file_name;
     if (!reader || (conversion.GetCount() == 0 && !same_stream))
         reader = std::make_unique<RecordReader>(input_format, conversion);
     file_name = conversion.GetInFilename();
@@ -46,7 +49,8 @@ RecordReader &Run::reader_for(OBFormat *input_format) {
 
 std::string Run::place() const {
     const std::string name = conversion.GetInFilename();
-    return (reader ? reader->place() : "record " + std::to_string(received)) + (name.empty() || name[0] == '-' ? "" : " of " + name);
+    return (reader ? reader->place() : "record " + std::to_string(received)) +
+           (name.empty() || name[0] == '-' ? "" : " of " + name);
 }
 
 bool Run::read_sound(OBMol &mol) {

@@ -12,7 +12,7 @@
 namespace langmol {
 
 class Run {
-  public:
+public:
     // Throws std::invalid_argument for bad settings.
     Run(const char *text, OpenBabel::OBConversion &conversion);
 
@@ -22,7 +22,7 @@ class Run {
     int skip(OpenBabel::OBFormat *format, int count);
     int finish() { return ledger.finish(); }
 
-  private:
+private:
     struct Entry {
         std::unique_ptr<OpenBabel::OBMol> mol;
         std::string place;
@@ -30,24 +30,28 @@ class Run {
     };
 
     class Input : public OpenBabel::OBFormat {
-      public:
+    public:
         explicit Input(Run &run) : run(run) {}
         const char *Description() override { return "langmol's input"; }
-        bool ReadMolecule(OpenBabel::OBBase *object, OpenBabel::OBConversion * /*unused*/) override { return run.read_sound(dynamic_cast<OpenBabel::OBMol &>(*object)); }
+        bool ReadMolecule(OpenBabel::OBBase *object, OpenBabel::OBConversion * /*unused*/) override {
+            return run.read_sound(dynamic_cast<OpenBabel::OBMol &>(*object));
+        }
 
-      private:
+    private:
         Run &run;
     };
 
     class Output : public OpenBabel::OBFormat {
-      public:
+    public:
         explicit Output(Run &run) : run(run) {}
         const char *Description() override { return run.format->Description(); }
         unsigned int Flags() override { return run.format->Flags(); }
         bool WriteChemObject(OpenBabel::OBConversion * /*unused*/) override { return run.accept(); }
-        bool WriteMolecule(OpenBabel::OBBase *object, OpenBabel::OBConversion *other) override { return run.format->WriteMolecule(object, other); }
+        bool WriteMolecule(OpenBabel::OBBase *object, OpenBabel::OBConversion *other) override {
+            return run.format->WriteMolecule(object, other);
+        }
 
-      private:
+    private:
         Run &run;
     };
 
@@ -72,7 +76,8 @@ class Run {
     size_t received = 0;
     Entry held; // finished, but not written until it is known whether it ends the file
     std::deque<Entry> waiting;
-    std::unique_ptr<langmol_queue, decltype(&langmol_queue_close)> queue{nullptr, langmol_queue_close}; // last, so its threads end first
+    std::unique_ptr<langmol_queue, decltype(&langmol_queue_close)> queue{
+        nullptr, langmol_queue_close}; // last, so its threads end first
 };
 
 } // namespace langmol

@@ -31,9 +31,13 @@ Values own_options(const Values &options) {
     Values own;
     for (const auto &option : options) {
         const std::string &given = option.first;
-        if (given == "ewindow" || given == "isomers" || given == "core" || given == "join" || given == "j" || given == "C")
-            throw std::invalid_argument((given.size() == 1 ? "-" : "--") + given + " does not work with --conformer langmol");
-        const auto name = std::find_if(names.begin(), names.end(), [&](const std::string &known) { return loosely(known) == loosely(given); });
+        if (given == "ewindow" || given == "isomers" || given == "core" || given == "join" || given == "j" ||
+            given == "C")
+            throw std::invalid_argument((given.size() == 1 ? "-" : "--") + given +
+                                        " does not work with --conformer langmol");
+        const auto name = std::find_if(names.begin(), names.end(), [&](const std::string &known) {
+            return loosely(known) == loosely(given);
+        });
         if (name != names.end() && *name != given)
             throw std::invalid_argument("there is no option --" + given + "; did you mean --" + *name + "?");
         if (name != names.end())
@@ -65,7 +69,8 @@ Settings::Settings(const char *text, OpenBabel::OBOp::OpMap *options) {
     for (std::string word; words >> word;) {
         const size_t equals = word.find('=');
         if (equals == std::string::npos)
-            throw std::invalid_argument("\"" + word + "\" after langmol is not name=value; input files go before the options");
+            throw std::invalid_argument(
+                "\"" + word + "\" after langmol is not name=value; input files go before the options");
         values[word.substr(0, equals)] = word.substr(equals + 1);
     }
     std::string folder = "default";

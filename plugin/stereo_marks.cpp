@@ -33,7 +33,7 @@ int id_of(OBStereo::Ref ref) {
 }
 
 class MarkList {
-  public:
+public:
     explicit MarkList(OBMol &mol) : mol(mol) {}
 
     // The first mark on a centre or bond wins.
@@ -48,7 +48,7 @@ class MarkList {
 
     std::vector<langmol_stereo> marks;
 
-  private:
+private:
     OBAtom *atom_of(int id) const { return id >= 0 ? mol.GetAtomById(id) : nullptr; }
 
     // What a mark does not name is the one neighbour that is left, or else a lone pair.
@@ -63,10 +63,11 @@ class MarkList {
         }
         for (int &atom : mark.atoms) {
             gaps += !atom_of(atom);
-            atom = atom_of(atom) ? int(atom_of(atom)->GetIndex()) : unnamed;
+            atom = atom_of(atom) ? int(atom_of(atom)->GetIndex()) : std::exchange(unnamed, LANGMOL_LONE_PAIR);
         }
         mark.centre = int(centre->GetIndex());
-        return gaps <= 1;
+        return gaps < 3 && std::count(mark.atoms, mark.atoms + 4, LANGMOL_LONE_PAIR) ==
+                               4 - int(centre->GetExplicitDegree());
     }
 
     bool resolve_axis(langmol_stereo &mark) const {
@@ -84,11 +85,15 @@ class MarkList {
 
 void add_cis_trans(MarkList &list, OBMol &mol, const OBCisTransStereo::Config &config) {
     // In a U, references 0 and 1 are on one atom and 0 is cis to 3.
-    const int near = id_of(config.refs[0]) == SMILES_UNWRITTEN, far = 2 + (id_of(config.refs[2]) == SMILES_UNWRITTEN);
-    OBAtom *begin = mol.GetAtomById(config.begin), *first = id_of(config.refs[near]) < 0 ? nullptr : mol.GetAtomById(config.refs[near]);
+    const int near = id_of(config.refs[0]) == SMILES_UNWRITTEN,
+              far = 2 + (id_of(config.refs[2]) == SMILES_UNWRITTEN);
+    OBAtom *begin = mol.GetAtomById(config.begin),
+           *first = id_of(config.refs[near]) < 0 ? nullptr : mol.GetAtomById(config.refs[near]);
     const bool in_order = begin && first && first->GetId() != config.end && begin->IsConnected(first);
-    list.add({near + far == 3 ? LANGMOL_CIS : LANGMOL_TRANS, 0,
-              {id_of(config.refs[near]), id_of(in_order ? config.begin : config.end), id_of(in_order ? config.end : config.begin), id_of(config.refs[far])}});
+    list.add({near + far == 3 ? LANGMOL_CIS : LANGMOL_TRANS,
+              0,
+              {id_of(config.refs[near]), id_of(in_order ? config.begin : config.end),
+               id_of(in_order ? config.end : config.begin), id_of(config.refs[far])}});
 }
 
 void add_perceived(MarkList &list, OBMol &mol) {
@@ -97,8 +102,12 @@ void add_perceived(MarkList &list, OBMol &mol) {
     for (OBGenericData *data : mol.GetAllData(OBGenericDataType::StereoData)) {
         if (const auto *centre = dynamic_cast<OBTetrahedralStereo *>(data)) {
             const auto config = centre->GetConfig(OBStereo::AntiClockwise, OBStereo::ViewFrom);
-            if (config.specified && centre->GetConfig().winding != OBStereo::UnknownWinding && config.refs.size() == 3)
-                list.add({LANGMOL_ANTICLOCKWISE, id_of(config.center), {id_of(config.from), id_of(config.refs[0]), id_of(config.refs[1]), id_of(config.refs[2])}});
+            if (config.specified && centre->GetConfig().winding != OBStereo::UnknownWinding &&
+                config.refs.size() == 3)
+                list.add({LANGMOL_ANTICLOCKWISE,
+                          id_of(config.center),
+                          {id_of(config.from), id_of(config.refs[0]), id_of(config.refs[1]),
+                           id_of(config.refs[2])}});
         } else if (const auto *bond = dynamic_cast<OBCisTransStereo *>(data)) {
             const auto config = bond->GetConfig(OBStereo::ShapeU);
             if (config.specified && config.refs.size() == 4)
@@ -106,7 +115,10 @@ void add_perceived(MarkList &list, OBMol &mol) {
         } else if (const auto *square = dynamic_cast<OBSquarePlanarStereo *>(data)) {
             const auto config = square->GetConfig(OBStereo::ShapeU);
             if (config.specified && config.refs.size() == 4)
-                list.add({LANGMOL_SQUARE_PLANAR, id_of(config.center), {id_of(config.refs[0]), id_of(config.refs[1]), id_of(config.refs[2]), id_of(config.refs[3])}});
+                list.add({LANGMOL_SQUARE_PLANAR,
+                          id_of(config.center),
+                          {id_of(config.refs[0]), id_of(config.refs[1]), id_of(config.refs[2]),
+                           id_of(config.refs[3])}});
         }
     }
 }
@@ -125,7 +137,9 @@ OBAtom *other_neighbour(OBAtom *atom, const OBAtom *known) {
 
 void add_measured_centre(MarkList &list, OBAtom *atom) {
     const unsigned element = atom->GetAtomicNum(), degree = atom->GetExplicitDegree();
-    const bool pyramidal = degree == 3 && (element == 15 || element == 16 || element == 33 || element == 34) && !atom->IsAromatic();
+    const bool pyramidal = degree == 3 &&
+                           (element == 15 || element == 16 || element == 33 || element == 34) &&
+                           !atom->IsAromatic();
     if (!pyramidal && !(degree == 4 && element == 7 && atom->GetHvyDegree() == 4))
         return;
     langmol_stereo mark = {LANGMOL_ANTICLOCKWISE, int(atom->GetId()), {0, 0, 0, LANGMOL_LONE_PAIR}};
@@ -145,16 +159,23 @@ void add_measured_axis(MarkList &list, OBMol &mol, OBAtom *begin, OBAtom *inner)
     for (; is_cumulated(end); bonds++)
         previous = std::exchange(end, other_neighbour(end, previous));
     OBAtom *first = other_neighbour(begin, inner), *last = other_neighbour(end, previous);
-    const OBRing *ring = bonds == 1 && begin->GetBond(end)->IsInRing() ? begin->GetBond(end)->FindSmallestRing() : nullptr;
-    const auto is_trigonal = [](OBAtom *atom) { return atom->GetAtomicNum() == 6 || atom->GetAtomicNum() == 7; };
-    if (!first || !last || !is_trigonal(begin) || !is_trigonal(end) || (bonds == 1 && !(ring && ring->Size() == 8)))
+    const OBRing *ring =
+        bonds == 1 && begin->GetBond(end)->IsInRing() ? begin->GetBond(end)->FindSmallestRing() : nullptr;
+    const auto is_trigonal = [](OBAtom *atom) {
+        return atom->GetAtomicNum() == 6 || atom->GetAtomicNum() == 7;
+    };
+    if (!first || !last || !is_trigonal(begin) || !is_trigonal(end) ||
+        (bonds == 1 && !(ring && ring->Size() == 8)))
         return;
     const double torsion = mol.GetTorsion(first, begin, end, last);
-    const langmol_stereo_kind kind = bonds % 2 ? std::abs(torsion) < 90 ? LANGMOL_CIS : LANGMOL_TRANS : torsion > 0 ? LANGMOL_TWIST_PLUS : LANGMOL_TWIST_MINUS;
+    const langmol_stereo_kind kind = bonds % 2     ? std::abs(torsion) < 90 ? LANGMOL_CIS : LANGMOL_TRANS
+                                     : torsion > 0 ? LANGMOL_TWIST_PLUS
+                                                   : LANGMOL_TWIST_MINUS;
     list.add({kind, 0, {int(first->GetId()), int(begin->GetId()), int(end->GetId()), int(last->GetId())}});
 }
 
-// What Open Babel does not perceive from coordinates: phosphines, quaternary nitrogen, cumulenes and cyclooctenes.
+// What Open Babel does not perceive from coordinates: phosphines, quaternary nitrogen, cumulenes and
+// cyclooctenes.
 void add_measured(MarkList &list, OBMol &mol) {
     FOR_ATOMS_OF_MOL(atom, mol) {
         add_measured_centre(list, &*atom);
@@ -174,7 +195,7 @@ void remember_written_marks(OBMol &mol, const std::string &smiles) {
         throw std::bad_alloc();
     if (count == 0)
         return;
-    // Where Open Babel reads a lone pair the other way, its own mark would contradict the result.
+    // Saturated ring atoms with a lone pair are read as RDKit writes them, which Open Babel may contradict.
     for (OBGenericData *data : mol.GetAllData(OBGenericDataType::StereoData)) {
         const auto *centre = dynamic_cast<OBTetrahedralStereo *>(data);
         const OBAtom *atom = centre ? mol.GetAtomById(centre->GetConfig().center) : nullptr;
@@ -188,10 +209,10 @@ void remember_written_marks(OBMol &mol, const std::string &smiles) {
 
 std::vector<langmol_stereo> stereo_marks(OBMol &mol) {
     MarkList list(mol);
+    add_perceived(list, mol);
     if (const auto *written = dynamic_cast<WrittenMarks *>(mol.GetData(WRITTEN)))
         for (const langmol_stereo &mark : written->marks)
             list.add(mark);
-    add_perceived(list, mol);
     if (mol.GetDimension() == 3 && mol.Has3D())
         add_measured(list, mol);
     return list.marks;

@@ -15,7 +15,7 @@ using namespace OpenBabel;
 namespace {
 
 class EnsembleCollector {
-  public:
+public:
     EnsembleCollector(langmol_dataset *dataset, const char *path, langmol_source source)
         : dataset(dataset), path(path), source(source) {}
 
@@ -26,19 +26,22 @@ class EnsembleCollector {
         if (mol.GetDimension() != 3 && !mol.Has3D())
             return skip(mol.GetTitle(), records, 1, "it has no 3D coordinates");
         auto next = std::make_unique<langmol::Molecule>(mol);
-        if (!molecule || title != mol.GetTitle() || !molecule->has_same_graph(*next) || conformers == UINT16_MAX) {
+        if (!molecule || title != mol.GetTitle() || !molecule->has_same_graph(*next) ||
+            conformers == UINT16_MAX) {
             finish();
             molecule = std::move(next);
             title = mol.GetTitle();
             first_record = records;
         }
-        coordinates.insert(coordinates.end(), mol.GetCoordinates(), mol.GetCoordinates() + size_t{3} * mol.NumAtoms());
+        coordinates.insert(coordinates.end(), mol.GetCoordinates(),
+                           mol.GetCoordinates() + size_t{3} * mol.NumAtoms());
         conformers++;
     }
 
     void finish() {
         langmol_error error;
-        if (conformers && langmol_dataset_add(dataset, molecule->get(), coordinates.data(), conformers, source, &error) != LANGMOL_OK)
+        if (conformers && langmol_dataset_add(dataset, molecule->get(), coordinates.data(), conformers,
+                                              source, &error) != LANGMOL_OK)
             skip(title.c_str(), first_record, conformers, error.message);
         coordinates.clear();
         conformers = 0;
@@ -46,9 +49,10 @@ class EnsembleCollector {
 
     size_t skipped() const { return skipped_records; }
 
-  private:
+private:
     void skip(const char *name, size_t record, int count, const char *reason) {
-        std::cerr << "langmol: " << path << ": skipped \"" << name << "\" (record " << record << "): " << reason << '\n';
+        std::cerr << "langmol: " << path << ": skipped \"" << name << "\" (record " << record
+                  << "): " << reason << '\n';
         skipped_records += count;
     }
 
@@ -69,8 +73,8 @@ langmol_status refuse(langmol_error *error, const char *path, const char *reason
 
 } // namespace
 
-langmol_status langmol_read_ensembles(langmol_dataset *dataset, const char *path, langmol_source source, size_t *skipped,
-                                      langmol_error *error) try {
+langmol_status langmol_read_ensembles(langmol_dataset *dataset, const char *path, langmol_source source,
+                                      size_t *skipped, langmol_error *error) try {
     const bool piped = std::strcmp(path, "-") == 0;
     std::ifstream file(piped ? "/dev/stdin" : path, std::ios::binary);
     if (!file)
@@ -89,7 +93,8 @@ langmol_status langmol_read_ensembles(langmol_dataset *dataset, const char *path
         collector.add(mol, reader.problem());
     collector.finish();
     *skipped += collector.skipped();
-    return langmol_dataset_size(dataset) > before ? LANGMOL_OK : refuse(error, path, "it holds no 3D molecules");
+    return langmol_dataset_size(dataset) > before ? LANGMOL_OK
+                                                  : refuse(error, path, "it holds no 3D molecules");
 } catch (const std::exception &failure) {
     return refuse(error, path, failure.what());
 }

@@ -23,7 +23,8 @@ static langmol_status map_descriptor(Bytes *file, int descriptor, const char *pa
         return file_error("read", path, error);
     if (!S_ISREG(about.st_mode) || about.st_size == 0)
         return FAIL(error, LANGMOL_BAD_FILE, "%s is empty or not a file", path);
-    const void *data = mmap(NULL, (size_t)about.st_size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, descriptor, 0);
+    const void *data =
+        mmap(NULL, (size_t)about.st_size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, descriptor, 0);
     if (data == MAP_FAILED)
         return file_error("read", path, error);
     *file = (Bytes){data, (size_t)about.st_size};

@@ -6,28 +6,52 @@ typedef struct {
     float x, y, z;
 } Vec3;
 
-static inline Vec3 vec_add(Vec3 a, Vec3 b) { return (Vec3){a.x + b.x, a.y + b.y, a.z + b.z}; }
-static inline Vec3 vec_sub(Vec3 a, Vec3 b) { return (Vec3){a.x - b.x, a.y - b.y, a.z - b.z}; }
-static inline Vec3 vec_scale(Vec3 a, float s) { return (Vec3){a.x * s, a.y * s, a.z * s}; }
-static inline Vec3 vec_along(Vec3 a, Vec3 b, float s) { return vec_add(a, vec_scale(b, s)); }
-static inline float vec_dot(Vec3 a, Vec3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
-static inline float vec_length(Vec3 a) { return sqrtf(vec_dot(a, a)); }
-static inline Vec3 vec_unit(Vec3 a) { return vec_scale(a, 1 / sqrtf(vec_dot(a, a) + 1e-20f)); }
-static inline Vec3 vec_toward(Vec3 from, Vec3 to) { return vec_unit(vec_sub(to, from)); }
-static inline float distance_squared(Vec3 a, Vec3 b) { return vec_dot(vec_sub(a, b), vec_sub(a, b)); }
-static inline float distance(Vec3 a, Vec3 b) { return sqrtf(distance_squared(a, b)); }
+static inline Vec3 vec_add(Vec3 a, Vec3 b) {
+    return (Vec3){a.x + b.x, a.y + b.y, a.z + b.z};
+}
+static inline Vec3 vec_sub(Vec3 a, Vec3 b) {
+    return (Vec3){a.x - b.x, a.y - b.y, a.z - b.z};
+}
+static inline Vec3 vec_scale(Vec3 a, float s) {
+    return (Vec3){a.x * s, a.y * s, a.z * s};
+}
+static inline Vec3 vec_along(Vec3 a, Vec3 b, float s) {
+    return vec_add(a, vec_scale(b, s));
+}
+static inline float vec_dot(Vec3 a, Vec3 b) {
+    return a.x * b.x + a.y * b.y + a.z * b.z;
+}
+static inline float vec_length(Vec3 a) {
+    return sqrtf(vec_dot(a, a));
+}
+static inline Vec3 vec_unit(Vec3 a) {
+    return vec_scale(a, 1 / sqrtf(vec_dot(a, a) + 1e-20f));
+}
+static inline Vec3 vec_toward(Vec3 from, Vec3 to) {
+    return vec_unit(vec_sub(to, from));
+}
+static inline float distance_squared(Vec3 a, Vec3 b) {
+    return vec_dot(vec_sub(a, b), vec_sub(a, b));
+}
+static inline float distance(Vec3 a, Vec3 b) {
+    return sqrtf(distance_squared(a, b));
+}
 
 static inline Vec3 vec_cross(Vec3 a, Vec3 b) {
     return (Vec3){a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
 }
 
-static inline float triple_product(Vec3 a, Vec3 b, Vec3 c) { return vec_dot(a, vec_cross(b, c)); }
+static inline float triple_product(Vec3 a, Vec3 b, Vec3 c) {
+    return vec_dot(a, vec_cross(b, c));
+}
 
 static inline float angle_cosine(Vec3 a, Vec3 centre, Vec3 b) {
     return min_float(1, max_float(-1, vec_dot(vec_toward(centre, a), vec_toward(centre, b))));
 }
 
-static inline float angle_between(Vec3 a, Vec3 centre, Vec3 b) { return acosf(angle_cosine(a, centre, b)); }
+static inline float angle_between(Vec3 a, Vec3 centre, Vec3 b) {
+    return acosf(angle_cosine(a, centre, b));
+}
 
 /* Right-handed axes: x runs along a bond and y points to where dihedrals about it are zero. */
 typedef struct {
@@ -49,7 +73,8 @@ static inline Vec3 frame_local(const Frame *frame, Vec3 point) {
 }
 
 static inline Vec3 frame_global(const Frame *frame, Vec3 local) {
-    return vec_along(vec_along(vec_along(frame->origin, frame->x, local.x), frame->y, local.y), frame->z, local.z);
+    return vec_along(vec_along(vec_along(frame->origin, frame->x, local.x), frame->y, local.y), frame->z,
+                     local.z);
 }
 
 /* The local position of an atom with these internal coordinates. */

@@ -75,7 +75,8 @@ static uint64_t *initial_colours(Arena *arena, const Graph *graph) {
     for (int i = 0; i < graph->count; i++) {
         const Atom *atom = &graph->atoms[i];
         /* Distances separate the atoms of cages that look alike from nearby. */
-        int description[] = {atom->element, atom->charge, atom->isotope, atom->ring_size, atom->ring_bonds, 0};
+        int description[] = {atom->element,   atom->charge,     atom->isotope,
+                             atom->ring_size, atom->ring_bonds, 0};
         for (int j = 0; j < graph->heavy_count; j++)
             description[COUNT_OF(description) - 1] += graph_hops(graph, i, j) * graph_hops(graph, i, j);
         colours[i] = hash_bytes(description, sizeof description);
@@ -100,7 +101,8 @@ static Ranked *rank_by_colour(Arena *arena, const uint64_t *colours, int count) 
 
 /* Singles out one of a set of like heavy atoms, or returns false if none is left. With stereo
  * they may be mirror images and not the same, so each is tried. */
-static bool break_tie(Arena *arena, uint64_t *colours, const Graph *graph, const Isomer *isomer, bool has_stereo) {
+static bool break_tie(Arena *arena, uint64_t *colours, const Graph *graph, const Isomer *isomer,
+                      bool has_stereo) {
     const int n = graph->count, heavy = graph->heavy_count;
     const Ranked *ranked = rank_by_colour(arena, colours, heavy);
     int first = 0;
@@ -120,7 +122,8 @@ static bool break_tie(Arena *arena, uint64_t *colours, const Graph *graph, const
     return true;
 }
 
-langmol_status canonical_build(Arena *arena, Canonical *canonical, const langmol_molecule *molecule, Fragment fragment, langmol_error *error) {
+langmol_status canonical_build(Arena *arena, Canonical *canonical, const langmol_molecule *molecule,
+                               Fragment fragment, langmol_error *error) {
     const Graph *draft = graph_build(arena, molecule, fragment);
     const int n = draft->count;
     Isomer isomer;
@@ -137,7 +140,8 @@ langmol_status canonical_build(Arena *arena, Canonical *canonical, const langmol
     for (int i = 0; i < n; i++)
         ordered.atoms[i] = draft->atoms[ranked[i].index].input;
     const Graph *graph = graph_build(arena, molecule, ordered);
-    *canonical = (Canonical){.graph = graph, .classes = NEW_UNSET(arena, uint64_t, n), .identity = sum_of(classes, n)};
+    *canonical =
+        (Canonical){.graph = graph, .classes = NEW_UNSET(arena, uint64_t, n), .identity = sum_of(classes, n)};
     for (int i = 0; i < n; i++)
         canonical->classes[i] = classes[draft->index_of_input[graph->atoms[i].input]];
     return isomer_from_marks(arena, &canonical->isomer, graph, molecule, error);

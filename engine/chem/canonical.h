@@ -10,7 +10,8 @@ typedef struct {
     uint64_t identity;
 } Canonical;
 
-langmol_status canonical_build(Arena *arena, Canonical *canonical, const langmol_molecule *molecule, Fragment fragment, langmol_error *error);
+langmol_status canonical_build(Arena *arena, Canonical *canonical, const langmol_molecule *molecule,
+                               Fragment fragment, langmol_error *error);
 
 /* Splits the colours of the first `count` atoms until atoms of one colour have like neighbours.
  * `isomer` may be NULL. Returns the number of colours. */

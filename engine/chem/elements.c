@@ -4,8 +4,9 @@
 
 int element_token(int element) {
     static const unsigned char tokens[LAST_ELEMENT + 1] = {
-        [HYDROGEN] = 1, [BORON] = 2, [CARBON] = 3, [NITROGEN] = 4, [OXYGEN] = 5, [FLUORINE] = 6, [SILICON] = 7,
-        [PHOSPHORUS] = 8, [SULFUR] = 9, [CHLORINE] = 10, [ARSENIC] = 11, [SELENIUM] = 12, [BROMINE] = 13, [IODINE] = 14};
+        [HYDROGEN] = 1, [BORON] = 2,     [CARBON] = 3,     [NITROGEN] = 4, [OXYGEN] = 5,
+        [FLUORINE] = 6, [SILICON] = 7,   [PHOSPHORUS] = 8, [SULFUR] = 9,   [CHLORINE] = 10,
+        [ARSENIC] = 11, [SELENIUM] = 12, [BROMINE] = 13,   [IODINE] = 14};
     return tokens[element];
 }
 

@@ -101,7 +101,8 @@ bool graph_is_acyl(const Graph *graph, int atom) {
     const Atom *carbon = &graph->atoms[atom];
     for (int k = 0; k < carbon->heavy_degree && carbon->element == CARBON; k++) {
         const int element = graph->atoms[carbon->links[k].atom].element;
-        if (carbon->links[k].type == BOND_DOUBLE && (element == OXYGEN || element == SULFUR || element == NITROGEN))
+        if (carbon->links[k].type == BOND_DOUBLE &&
+            (element == OXYGEN || element == SULFUR || element == NITROGEN))
             return true;
     }
     return false;
@@ -128,7 +129,8 @@ static Shape shape_of(const Graph *graph, const Atom *atom) {
     if (degree == 4)
         return SHAPE_TETRAHEDRAL;
     if (degree == 2)
-        return unshared <= 0 && !atom->aromatic ? SHAPE_LINEAR : SHAPE_BENT;
+        return (unshared <= 0 || (atom->pi_bonds >= 2 && unshared < 2)) && !atom->aromatic ? SHAPE_LINEAR
+                                                                                           : SHAPE_BENT;
     const bool first_row = atom->element <= FLUORINE;
     if (lone_pairs == 0 || (first_row && (atom->aromatic || atom->pi_bonds || is_flat_amide(graph, atom))))
         return SHAPE_PLANAR;
@@ -143,7 +145,8 @@ int graph_other_neighbour(const Graph *graph, int atom, int other) {
 }
 
 static bool can_end_axis(const Atom *atom) {
-    return (atom->shape == SHAPE_PLANAR || atom->shape == SHAPE_BENT) && atom->degree > 1 && atom->axis == NONE;
+    return (atom->shape == SHAPE_PLANAR || atom->shape == SHAPE_BENT) && atom->degree > 1 &&
+           atom->axis == NONE;
 }
 
 static void find_axes(Arena *arena, Graph *graph) {
@@ -160,13 +163,14 @@ static void find_axes(Arena *arena, Graph *graph) {
                 previous = end;
                 end = next;
             }
-            if (end == begin || !can_end_axis(&graph->atoms[end]) || graph_link(graph, previous, end)->type != BOND_DOUBLE)
+            if (end == begin || !can_end_axis(&graph->atoms[end]) ||
+                graph_link(graph, previous, end)->type != BOND_DOUBLE)
                 continue;
             atom->axis = graph->atoms[end].axis = graph->axis_count;
-            graph->axes[graph->axis_count++] =
-                (Axis){{graph_other_neighbour(graph, begin, inner), begin, end, graph_other_neighbour(graph, end, previous)},
-                       {inner, previous},
-                       bonds % 2 == 0};
+            graph->axes[graph->axis_count++] = (Axis){{graph_other_neighbour(graph, begin, inner), begin, end,
+                                                       graph_other_neighbour(graph, end, previous)},
+                                                      {inner, previous},
+                                                      bonds % 2 == 0};
         }
     }
 }
@@ -196,7 +200,10 @@ bool graph_is_modelled(const Graph *graph) {
 }
 
 float typical_length(const Graph *graph, int a, int b) {
-    static const float shortening[] = {[BOND_SINGLE] = 0, [BOND_DOUBLE] = 0.18f, [BOND_TRIPLE] = 0.32f, [BOND_AROMATIC] = 0.12f};
+    static const float shortening[] = {
+        [BOND_SINGLE] = 0, [BOND_DOUBLE] = 0.18f, [BOND_TRIPLE] = 0.32f, [BOND_AROMATIC] = 0.12f};
+    if (graph->atoms[a].element == HYDROGEN && graph->atoms[b].element == HYDROGEN)
+        return 0.73f;
     return covalent_radius(graph->atoms[a].element) + covalent_radius(graph->atoms[b].element) -
            shortening[graph_link(graph, a, b)->type];
 }
@@ -209,7 +216,8 @@ float typical_angle(const Graph *graph, int a, int centre, int b) {
     const Atom *atom = &graph->atoms[centre];
     const int ring = graph_shared_ring(graph, a, b);
     const bool heavier = atom->element > FLUORINE;
-    if (ring && ring <= 5 && graph_link(graph, centre, a)->ring != NONE && graph_link(graph, centre, b)->ring != NONE)
+    if (ring && ring <= 5 && graph_link(graph, centre, a)->ring != NONE &&
+        graph_link(graph, centre, b)->ring != NONE)
         return small_ring_angle(ring, atom->shape) * (!heavier ? 1 : ring == 3 ? 0.8f : 0.86f);
     const int strain = atom->ring_size && atom->ring_size <= 5 ? 6 - atom->ring_size : 0;
     switch (atom->shape) {
@@ -228,5 +236,6 @@ float typical_angle(const Graph *graph, int a, int centre, int b) {
 
 float typical_span(const Graph *graph, int a, int centre, int b) {
     const float first = typical_length(graph, a, centre), second = typical_length(graph, b, centre);
-    return sqrtf(square(first) + square(second) - 2 * first * second * cosf(typical_angle(graph, a, centre, b)));
+    return sqrtf(square(first) + square(second) -
+                 2 * first * second * cosf(typical_angle(graph, a, centre, b)));
 }

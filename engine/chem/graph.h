@@ -32,7 +32,7 @@ typedef struct {
     int input;     /* the index in the caller's molecule */
     int hydrogens; /* explicit and implicit */
     int degree, heavy_degree;
-    int valence; /* the sum of bond orders */
+    int valence;  /* the sum of bond orders */
     int pi_bonds; /* outside aromatic rings */
     int ring_size, ring_bonds;
     int axis; /* the one that ends here, or NONE */
@@ -58,7 +58,7 @@ typedef struct {
     Atom *atoms;
     Ring *rings;
     Axis *axes;
-    int *index_of_input; /* NONE for atoms of other fragments */
+    int *index_of_input;  /* NONE for atoms of other fragments */
     uint8_t *hops;        /* [count][count], at most FAR_HOPS */
     uint8_t *shared_ring; /* [count][count], the size of the smallest ring with both atoms, or 0 */
 } Graph;
@@ -69,8 +69,12 @@ Graph *graph_build(Arena *arena, const langmol_molecule *molecule, Fragment frag
 /* Whether the networks know every element and shape in it. */
 bool graph_is_modelled(const Graph *graph);
 
-static inline int graph_hops(const Graph *graph, int a, int b) { return graph->hops[a * graph->count + b]; }
-static inline int graph_shared_ring(const Graph *graph, int a, int b) { return graph->shared_ring[a * graph->count + b]; }
+static inline int graph_hops(const Graph *graph, int a, int b) {
+    return graph->hops[a * graph->count + b];
+}
+static inline int graph_shared_ring(const Graph *graph, int a, int b) {
+    return graph->shared_ring[a * graph->count + b];
+}
 
 /* The position of b among a's links, or NONE. */
 static inline int graph_slot(const Graph *graph, int a, int b) {
@@ -80,14 +84,18 @@ static inline int graph_slot(const Graph *graph, int a, int b) {
     return NONE;
 }
 
-static inline const Link *graph_link(const Graph *graph, int a, int b) { return &graph->atoms[a].links[graph_slot(graph, a, b)]; }
+static inline const Link *graph_link(const Graph *graph, int a, int b) {
+    return &graph->atoms[a].links[graph_slot(graph, a, b)];
+}
 
 static inline int link_ring_size(const Graph *graph, const Link *link) {
     return link->ring == NONE ? 0 : graph->rings[link->ring].size;
 }
 
 /* Triple bonds in rings bend, so they are not. */
-static inline bool atom_is_straight(const Atom *atom) { return atom->shape == SHAPE_LINEAR && !atom->ring_size; }
+static inline bool atom_is_straight(const Atom *atom) {
+    return atom->shape == SHAPE_LINEAR && !atom->ring_size;
+}
 
 /* The first neighbour of `atom` but `other`, or NONE. */
 int graph_other_neighbour(const Graph *graph, int atom, int other);

@@ -13,20 +13,23 @@ static bool is_atom(const langmol_molecule *molecule, int index) {
 static langmol_status validate_bonds(Arena *arena, const langmol_molecule *molecule, int *valence,
                                      langmol_error *error) {
     int *degree = NEW(arena, int, molecule->atom_count);
-    int *partners = NEW_UNSET(arena, int, molecule->atom_count * MAX_DEGREE);
+    int *partners = NEW_UNSET(arena, int, molecule->atom_count *MAX_DEGREE);
     for (int b = 0; b < molecule->bond_count; b++) {
         const langmol_bond *bond = &molecule->bonds[b];
         if (!is_atom(molecule, bond->first) || !is_atom(molecule, bond->second) ||
             bond->first == bond->second || bond->order < 1 || bond->order > 3)
-            return FAIL(error, LANGMOL_BAD_MOLECULE, "bond %d needs two atoms and an order from 1 to 3", b + 1);
+            return FAIL(error, LANGMOL_BAD_MOLECULE, "bond %d needs two atoms and an order from 1 to 3",
+                        b + 1);
         const int ends[2] = {bond->first, bond->second};
         for (int e = 0; e < 2; e++) {
             const int atom = ends[e], other = ends[1 - e];
             if (degree[atom] == MAX_DEGREE)
-                return FAIL(error, LANGMOL_BAD_MOLECULE, "atom %d has more than %d bonds", atom + 1, MAX_DEGREE);
+                return FAIL(error, LANGMOL_BAD_MOLECULE, "atom %d has more than %d bonds", atom + 1,
+                            MAX_DEGREE);
             for (int k = 0; k < degree[atom]; k++)
                 if (partners[atom * MAX_DEGREE + k] == other)
-                    return FAIL(error, LANGMOL_BAD_MOLECULE, "atoms %d and %d are bonded twice", atom + 1, other + 1);
+                    return FAIL(error, LANGMOL_BAD_MOLECULE, "atoms %d and %d are bonded twice", atom + 1,
+                                other + 1);
             partners[atom * MAX_DEGREE + degree[atom]++] = other;
             /* Bonds to metals and boron clusters do not follow the octet rule. */
             const int partner = molecule->atoms[other].element;
@@ -63,17 +66,21 @@ langmol_status molecule_validate(Arena *arena, const langmol_molecule *molecule,
         const langmol_atom *atom = &molecule->atoms[i];
         if (atom->element < 1 || atom->element > LAST_ELEMENT)
             return FAIL(error, LANGMOL_BAD_MOLECULE, "atom %d is a wildcard or an unknown element", i + 1);
-        if (atom->charge < -15 || atom->charge > 15 || atom->implicit_hydrogens < 0 || atom->implicit_hydrogens > MAX_DEGREE)
-            return FAIL(error, LANGMOL_BAD_MOLECULE, "atom %d has an impossible charge or hydrogen count", i + 1);
+        if (atom->charge < -15 || atom->charge > 15 || atom->implicit_hydrogens < 0 ||
+            atom->implicit_hydrogens > MAX_DEGREE)
+            return FAIL(error, LANGMOL_BAD_MOLECULE, "atom %d has an impossible charge or hydrogen count",
+                        i + 1);
     }
     int *valence = NEW(arena, int, molecule->atom_count);
     TRY(validate_bonds(arena, molecule, valence, error));
     for (int i = 0; i < molecule->atom_count; i++)
         if (valence[i] > highest_valence(&molecule->atoms[i]))
-            return FAIL(error, LANGMOL_BAD_MOLECULE, "atom %d has an impossible valence of %d", i + 1, valence[i]);
+            return FAIL(error, LANGMOL_BAD_MOLECULE, "atom %d has an impossible valence of %d", i + 1,
+                        valence[i]);
     for (int s = 0; s < molecule->stereo_count; s++) {
         const langmol_stereo *mark = &molecule->stereo[s];
-        bool sound = mark->kind <= LANGMOL_TWIST_MINUS && (mark->kind >= LANGMOL_CIS || is_atom(molecule, mark->centre));
+        bool sound = mark->kind <= LANGMOL_TWIST_MINUS &&
+                     (mark->kind >= LANGMOL_CIS || is_atom(molecule, mark->centre));
         for (int k = 0; k < 4; k++)
             sound &= is_atom(molecule, mark->atoms[k]) ||
                      (mark->kind == LANGMOL_ANTICLOCKWISE && mark->atoms[k] == LANGMOL_LONE_PAIR);

@@ -4,11 +4,13 @@
 #include "chem/rings.h"
 
 static Isomer isomer_open(Arena *arena, const Graph *graph) {
-    return (Isomer){NEW(arena, Side, graph->count), NEW(arena, Side, graph->axis_count), NEW(arena, int, graph->count)};
+    return (Isomer){NEW(arena, Side, graph->count), NEW(arena, Side, graph->axis_count),
+                    NEW(arena, int, graph->count)};
 }
 
 Isomer isomer_copy(Arena *arena, const Graph *graph, const Isomer *isomer) {
-    return (Isomer){COPY(arena, Side, isomer->centres, graph->count), COPY(arena, Side, isomer->axes, graph->axis_count),
+    return (Isomer){COPY(arena, Side, isomer->centres, graph->count),
+                    COPY(arena, Side, isomer->axes, graph->axis_count),
                     COPY(arena, int, isomer->opposite, graph->count)};
 }
 
@@ -22,7 +24,8 @@ void isomer_fill(Isomer *isomer, const Isomer *source, const Graph *graph) {
 }
 
 bool centre_is_stable(const Atom *atom) {
-    return (atom->shape == SHAPE_TETRAHEDRAL || atom->shape == SHAPE_PYRAMIDAL) && atom->hydrogens <= 1 && atom->degree >= 3;
+    return (atom->shape == SHAPE_TETRAHEDRAL || atom->shape == SHAPE_PYRAMIDAL) && atom->hydrogens <= 1 &&
+           atom->degree >= 3;
 }
 
 bool centre_is_caged(const Atom *atom) {
@@ -40,7 +43,8 @@ static bool is_odd_permutation(const int slots[4]) {
 Side centre_side(const Isomer *isomer, const Graph *graph, int centre, int behind, int reference, int atom) {
     if (!isomer->centres[centre])
         return SIDE_OPEN;
-    int slots[4] = {graph_slot(graph, centre, behind), graph_slot(graph, centre, reference), graph_slot(graph, centre, atom)};
+    int slots[4] = {graph_slot(graph, centre, behind), graph_slot(graph, centre, reference),
+                    graph_slot(graph, centre, atom)};
     slots[3] = 6 - slots[0] - slots[1] - slots[2];
     return is_odd_permutation(slots) ? side_flipped(isomer->centres[centre]) : isomer->centres[centre];
 }
@@ -57,7 +61,9 @@ Side axis_side(const Isomer *isomer, const Graph *graph, int axis, int first, in
 }
 
 int axis_ring_size(const Graph *graph, const Axis *axis) {
-    return axis->inner[0] == axis->atoms[2] ? link_ring_size(graph, graph_link(graph, axis->atoms[1], axis->atoms[2])) : 0;
+    return axis->inner[0] == axis->atoms[2]
+               ? link_ring_size(graph, graph_link(graph, axis->atoms[1], axis->atoms[2]))
+               : 0;
 }
 
 /* The side of a dihedral about a ring bond, given that the ring itself is cis there. */
@@ -68,15 +74,19 @@ static Side side_in_ring(const Graph *graph, const int atoms[4]) {
     return first_in == second_in ? SIDE_CIS : SIDE_TRANS;
 }
 
-static langmol_status mark_centre(Isomer *isomer, const Graph *graph, const langmol_stereo *mark, langmol_error *error) {
+static langmol_status mark_centre(Isomer *isomer, const Graph *graph, const langmol_stereo *mark,
+                                  langmol_error *error) {
     const int centre = graph->index_of_input[mark->centre], degree = graph->atoms[centre].degree;
     int slots[4], seen = 0;
     for (int k = 0; k < 4; k++) {
-        slots[k] = mark->atoms[k] == LANGMOL_LONE_PAIR ? degree : graph_slot(graph, centre, graph->index_of_input[mark->atoms[k]]);
+        slots[k] = mark->atoms[k] == LANGMOL_LONE_PAIR
+                       ? degree
+                       : graph_slot(graph, centre, graph->index_of_input[mark->atoms[k]]);
         seen |= slots[k] == NONE ? 0 : 1 << slots[k];
     }
     if (seen != 0xf || degree > 4)
-        return FAIL(error, LANGMOL_BAD_MOLECULE, "the stereo mark on atom %d does not fit its neighbours", mark->centre + 1);
+        return FAIL(error, LANGMOL_BAD_MOLECULE, "the stereo mark on atom %d does not fit its neighbours",
+                    mark->centre + 1);
     if (graph->atoms[centre].shape == SHAPE_PLANAR)
         return LANGMOL_OK; /* some programs mark amide nitrogens, which have no handedness */
     if (mark->kind == LANGMOL_ANTICLOCKWISE)
@@ -88,37 +98,47 @@ static langmol_status mark_centre(Isomer *isomer, const Graph *graph, const lang
     return LANGMOL_OK;
 }
 
-static langmol_status mark_axis(Isomer *isomer, const Graph *graph, const langmol_stereo *mark, langmol_error *error) {
-    static const Side sides[] = {[LANGMOL_CIS] = SIDE_CIS, [LANGMOL_TRANS] = SIDE_TRANS, [LANGMOL_TWIST_PLUS] = SIDE_PLUS, [LANGMOL_TWIST_MINUS] = SIDE_MINUS};
+static langmol_status mark_axis(Isomer *isomer, const Graph *graph, const langmol_stereo *mark,
+                                langmol_error *error) {
+    static const Side sides[] = {[LANGMOL_CIS] = SIDE_CIS,
+                                 [LANGMOL_TRANS] = SIDE_TRANS,
+                                 [LANGMOL_TWIST_PLUS] = SIDE_PLUS,
+                                 [LANGMOL_TWIST_MINUS] = SIDE_MINUS};
     const Side side = sides[mark->kind];
     int atoms[4];
     for (int k = 0; k < 4; k++)
         atoms[k] = graph->index_of_input[mark->atoms[k]];
-    const bool hangs = atoms[2] != NONE && atoms[1] != atoms[2] && atoms[0] != atoms[2] && atoms[3] != atoms[1] &&
-                       graph_slot(graph, atoms[1], atoms[0]) != NONE && graph_slot(graph, atoms[2], atoms[3]) != NONE;
+    const bool hangs = atoms[2] != NONE && atoms[1] != atoms[2] && atoms[0] != atoms[2] &&
+                       atoms[3] != atoms[1] && graph_slot(graph, atoms[1], atoms[0]) != NONE &&
+                       graph_slot(graph, atoms[2], atoms[3]) != NONE;
     if (hangs && graph_hops(graph, atoms[1], atoms[2]) == 1) {
         const int ring = link_ring_size(graph, graph_link(graph, atoms[1], atoms[2]));
         if (ring && ring <= LARGEST_FLAT_RING)
             return side == side_in_ring(graph, atoms)
                        ? LANGMOL_OK
-                       : FAIL(error, LANGMOL_IMPOSSIBLE_STEREO, "impossible stereo: atoms %d and %d cannot be trans in a ring of %d",
+                       : FAIL(error, LANGMOL_IMPOSSIBLE_STEREO,
+                              "impossible stereo: atoms %d and %d cannot be trans in a ring of %d",
                               mark->atoms[1] + 1, mark->atoms[2] + 1, ring);
     }
     const int axis = graph->atoms[atoms[1]].axis;
-    if (!hangs || axis == NONE || axis != graph->atoms[atoms[2]].axis || graph->axes[axis].twisted != (side < SIDE_CIS))
-        return FAIL(error, LANGMOL_BAD_MOLECULE, "the stereo mark between atoms %d and %d does not fit their bonds",
-                    mark->atoms[1] + 1, mark->atoms[2] + 1);
+    if (!hangs || axis == NONE || axis != graph->atoms[atoms[2]].axis ||
+        graph->axes[axis].twisted != (side < SIDE_CIS))
+        return FAIL(error, LANGMOL_BAD_MOLECULE,
+                    "the stereo mark between atoms %d and %d does not fit their bonds", mark->atoms[1] + 1,
+                    mark->atoms[2] + 1);
     isomer->axes[axis] = restate(side, &graph->axes[axis], atoms[0], atoms[3]);
     return LANGMOL_OK;
 }
 
-/* A bridgehead amine across from a marked bridgehead has no choice, and toolkits disagree on how to write it. */
+/* A bridgehead amine across from a marked bridgehead has no choice, and toolkits disagree on how to write it.
+ */
 static bool is_fixed_by_cage(const Isomer *isomer, const Graph *graph, int centre) {
     if (graph->atoms[centre].shape != SHAPE_INVERTING || !centre_is_caged(&graph->atoms[centre]))
         return false;
     for (int i = 0; i < graph->heavy_count; i++) {
         const int ring = graph_shared_ring(graph, i, centre);
-        if (!isomer->centres[i] || graph->atoms[i].shape != SHAPE_TETRAHEDRAL || !ring || ring > LARGEST_FLAT_RING)
+        if (!isomer->centres[i] || graph->atoms[i].shape != SHAPE_TETRAHEDRAL || !ring ||
+            ring > LARGEST_FLAT_RING)
             continue;
         int bridges = 0;
         for (int k = 0; k < graph->atoms[centre].heavy_degree; k++)
@@ -129,8 +149,8 @@ static bool is_fixed_by_cage(const Isomer *isomer, const Graph *graph, int centr
     return false;
 }
 
-langmol_status isomer_from_marks(Arena *arena, Isomer *isomer, const Graph *graph, const langmol_molecule *molecule,
-                                 langmol_error *error) {
+langmol_status isomer_from_marks(Arena *arena, Isomer *isomer, const Graph *graph,
+                                 const langmol_molecule *molecule, langmol_error *error) {
     *isomer = isomer_open(arena, graph);
     for (int a = 0; a < graph->axis_count; a++) {
         const int ring = axis_ring_size(graph, &graph->axes[a]);
@@ -174,10 +194,11 @@ bool isomer_matches(const Isomer *isomer, const Graph *graph, const Vec3 *xyz) {
     const float margin = 0.1f; /* so that other programs read the same side from rounded coordinates */
     for (int i = 0; i < graph->heavy_count; i++) {
         const Atom *atom = &graph->atoms[i];
-        if (isomer->centres[i] && !(side_agreement(isomer->centres[i], 0, centre_volume(atom, xyz[i], xyz)) > margin))
+        if (isomer->centres[i] &&
+            !(side_agreement(isomer->centres[i], 0, centre_volume(atom, xyz[i], xyz)) > margin))
             return false;
-        if (isomer->opposite[i] &&
-            !(angle_cosine(xyz[atom->links[0].atom], xyz[i], xyz[atom->links[isomer->opposite[i]].atom]) < -0.9f))
+        if (isomer->opposite[i] && !(angle_cosine(xyz[atom->links[0].atom], xyz[i],
+                                                  xyz[atom->links[isomer->opposite[i]].atom]) < -0.9f))
             return false;
     }
     for (int a = 0; a < graph->axis_count; a++)

@@ -17,13 +17,16 @@ typedef struct {
     Symmetry found;
 } Search;
 
-/* Bond orders and charges are left out at end atoms, which makes those of carboxyl, nitro and amidine groups alike. */
+/* Bond orders and charges are left out at end atoms, which makes those of carboxyl, nitro and amidine groups
+ * alike. */
 static uint64_t *skeleton_colours(Arena *arena, const Graph *graph) {
     uint64_t *colours = NEW_UNSET(arena, uint64_t, graph->heavy_count);
     for (int i = 0; i < graph->heavy_count; i++) {
         const Atom *atom = &graph->atoms[i];
-        const bool resonant = atom->heavy_degree == 1 && (atom->element == NITROGEN || atom->element == OXYGEN);
-        colours[i] = hash_pair((uint64_t)atom->element, resonant || atom->aromatic ? 0 : (uint64_t)atom->hydrogens + 1);
+        const bool resonant =
+            atom->heavy_degree == 1 && (atom->element == NITROGEN || atom->element == OXYGEN);
+        colours[i] = hash_pair((uint64_t)atom->element,
+                               resonant || atom->aromatic ? 0 : (uint64_t)atom->hydrogens + 1);
     }
     colours_refine(arena, colours, graph, graph->heavy_count, NULL);
     return colours;
@@ -44,7 +47,8 @@ static bool can_map(const Search *search, int atom, int image) {
 static void extend(Search *search, int depth) { // NOLINT(misc-no-recursion): one level per heavy atom
     Symmetry *found = &search->found;
     if (depth == found->points) {
-        memcpy(found->orders + found->order_count++ * found->points, search->image, sizeof(int) * found->points);
+        memcpy(found->orders + found->order_count++ * found->points, search->image,
+               sizeof(int) * found->points);
         return;
     }
     const int atom = search->sequence[depth];
@@ -69,7 +73,8 @@ static void merge_ends(Search *search, int least) {
     const Graph *graph = search->graph;
     for (int i = 0; i < graph->heavy_count; i++) {
         int like = 0, first = i;
-        const Atom *centre = graph->atoms[i].heavy_degree == 1 ? &graph->atoms[graph->atoms[i].links[0].atom] : NULL;
+        const Atom *centre =
+            graph->atoms[i].heavy_degree == 1 ? &graph->atoms[graph->atoms[i].links[0].atom] : NULL;
         for (int k = 0; centre && k < centre->heavy_degree; k++) {
             if (search->colours[centre->links[k].atom] == search->colours[i]) {
                 like++;
@@ -83,9 +88,14 @@ static void merge_ends(Search *search, int least) {
 
 Symmetry symmetry_find(Arena *arena, const Graph *graph) {
     const int n = graph->heavy_count;
-    Search search = {.graph = graph, .colours = skeleton_colours(arena, graph), .sequence = NEW(arena, int, n), .parent = NEW_UNSET(arena, int, n),
-                     .image = NEW_UNSET(arena, int, n), .taken = NEW(arena, bool, n), .merged = NEW(arena, bool, n),
-                     .found = {n, 0, NEW_UNSET(arena, int, MOST_ORDERS * n), NEW_UNSET(arena, int, n)}};
+    Search search = {.graph = graph,
+                     .colours = skeleton_colours(arena, graph),
+                     .sequence = NEW(arena, int, n),
+                     .parent = NEW_UNSET(arena, int, n),
+                     .image = NEW_UNSET(arena, int, n),
+                     .taken = NEW(arena, bool, n),
+                     .merged = NEW(arena, bool, n),
+                     .found = {n, 0, NEW_UNSET(arena, int, MOST_ORDERS *n), NEW_UNSET(arena, int, n)}};
     for (int i = 0; i < n; i++)
         search.image[i] = search.parent[i] = NONE;
     for (int head = 0, tail = 1; head < tail; head++) {
@@ -124,5 +134,6 @@ void symmetry_points(const Symmetry *symmetry, Vec3 *points, const Vec3 *xyz) {
         mean = vec_along(mean, xyz[i], 1 / (float)n);
     }
     for (int i = 0; i < n; i++)
-        points[i] = symmetry->group[i] == i ? vec_sub(vec_scale(points[i], 1 / (float)members[i]), mean) : points[symmetry->group[i]];
+        points[i] = symmetry->group[i] == i ? vec_sub(vec_scale(points[i], 1 / (float)members[i]), mean)
+                                            : points[symmetry->group[i]];
 }

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { STEP_BATCH = 48 };            /* rows whose activations stay in the core's cache */
+enum { STEP_BATCH = 48 };             /* rows whose activations stay in the core's cache */
 static const float STRAIN_WINDOW = 5; /* branches this much more strained than the best are dropped */
 
 typedef struct {
@@ -39,7 +39,8 @@ typedef struct {
     bool exhaustive;
 } Beam;
 
-/* How many like arms the atom has, besides the one to `other`, if they are all alike and a turn swaps them. */
+/* How many like arms the atom has, besides the one to `other`, if they are all alike and a turn swaps them.
+ */
 static int like_arms(const Graph *graph, const uint64_t *classes, int centre, int other) {
     const Atom *atom = &graph->atoms[centre];
     const int first = graph_other_neighbour(graph, centre, other);
@@ -59,10 +60,12 @@ static int *find_folds(Arena *arena, const Plan *plan, const uint64_t *classes) 
     for (int t = 0; t < plan->token_count; t++) {
         const Placement *token = plan_token(plan, t);
         folds[t] = 1;
-        if (token->role != ROLE_BRANCH || token->side != SIDE_OPEN || graph_link(graph, token->parent, token->behind)->ring != NONE)
+        if (token->role != ROLE_BRANCH || token->side != SIDE_OPEN ||
+            graph_link(graph, token->parent, token->behind)->ring != NONE)
             continue;
         folds[t] = like_arms(graph, classes, token->parent, token->behind);
-        if (folds[t] == 1 && !root_ring_flipped && graph_shared_ring(graph, token->behind, plan->placements[0].atom)) {
+        if (folds[t] == 1 && !root_ring_flipped &&
+            graph_shared_ring(graph, token->behind, plan->placements[0].atom)) {
             folds[t] = like_arms(graph, classes, token->behind, token->parent);
             root_ring_flipped = folds[t] > 1;
         }
@@ -70,9 +73,12 @@ static int *find_folds(Arena *arena, const Plan *plan, const uint64_t *classes) 
     return folds;
 }
 
-Decoding *decoding_begin(Tape *tape, const DecoderWeights *weights, const Graph *graph, const Isomer *isomer, const uint64_t *classes, langmol_source source) {
+Decoding *decoding_begin(Tape *tape, const DecoderWeights *weights, const Graph *graph, const Isomer *isomer,
+                         const uint64_t *classes, langmol_source source) {
     Decoding *decoding = NEW(tape->arena, Decoding, 1);
-    *decoding = (Decoding){.weights = weights, .isomer = isomer, .subject = {.plan = tokenize(tape->arena, graph, isomer, NULL), .source = source}};
+    *decoding = (Decoding){.weights = weights,
+                           .isomer = isomer,
+                           .subject = {.plan = tokenize(tape->arena, graph, isomer, NULL), .source = source}};
     decoding->prompt = decoder_prompt(tape, weights, &decoding->subject, 1);
     decoding->folds = find_folds(tape->arena, &decoding->subject.plan, classes);
     return decoding;
@@ -81,14 +87,20 @@ Decoding *decoding_begin(Tape *tape, const DecoderWeights *weights, const Graph 
 /* The run that starts with a token, or for -1 the one before the first. */
 static Run prepare_run(Arena *arena, const Decoding *decoding, int token) {
     const Plan *plan = &decoding->subject.plan;
-    const int first = token < 0 ? 0 : plan->tokens[token], end = token + 1 < plan->token_count ? plan->tokens[token + 1] : plan->count;
-    const Run run = {end - first, plan->placements + first, NEW_UNSET(arena, Vec3, end - first), NEW_UNSET(arena, Guards, end - first)};
+    const int first = token < 0 ? 0 : plan->tokens[token],
+              end = token + 1 < plan->token_count ? plan->tokens[token + 1] : plan->count;
+    const Run run = {end - first, plan->placements + first, NEW_UNSET(arena, Vec3, end - first),
+                     NEW_UNSET(arena, Guards, end - first)};
     for (int i = 0; i < run.count; i++) {
         const Placement *placement = &run.placements[i];
         const float *geometry = tensor_row(decoding->prompt.geometry, first + i);
-        const bool straight = placement->parent != NONE && atom_is_straight(&plan->graph->atoms[placement->parent]);
-        const float torsion = placement->is_token ? 0 : placement_is_offset(placement) ? geometry[GEOMETRY_TORSION] : placement->torsion;
-        run.local[i] = from_internal(geometry[GEOMETRY_LENGTH], straight ? PI : geometry[GEOMETRY_ANGLE], torsion);
+        const bool straight =
+            placement->parent != NONE && atom_is_straight(&plan->graph->atoms[placement->parent]);
+        const float torsion = placement->is_token              ? 0
+                              : placement_is_offset(placement) ? geometry[GEOMETRY_TORSION]
+                                                               : placement->torsion;
+        run.local[i] =
+            from_internal(geometry[GEOMETRY_LENGTH], straight ? PI : geometry[GEOMETRY_ANGLE], torsion);
         run.guards[i] = guards_at(arena, plan, decoding->isomer, first + i);
     }
     return run;
@@ -99,7 +111,9 @@ static void place_run(const Run *run, Vec3 *xyz, float torsion) {
         const Placement *placement = &run->placements[i];
         const Frame frame = placement_frame(placement, xyz);
         const Vec3 local = run->local[i];
-        xyz[placement->atom] = frame_global(&frame, placement->is_token ? (Vec3){local.x, local.y * cosf(torsion), local.y * sinf(torsion)} : local);
+        xyz[placement->atom] = frame_global(
+            &frame,
+            placement->is_token ? (Vec3){local.x, local.y * cosf(torsion), local.y * sinf(torsion)} : local);
     }
 }
 
@@ -113,7 +127,7 @@ static float run_strain(const Run *run, const Vec3 *xyz) {
 static float *predict(Beam *beam, int token) {
     Tape *tape = beam->tape;
     const Decoding *decoding = beam->decoding;
-    float *probabilities = NEW_UNSET(tape->arena, float, beam->count * TORSION_BINS);
+    float *probabilities = NEW_UNSET(tape->arena, float, beam->count *TORSION_BINS);
     for (int first = 0; first < beam->count; first += STEP_BATCH) {
         const ArenaMark mark = arena_mark(tape->arena);
         const int count = min_int(STEP_BATCH, beam->count - first);
@@ -121,9 +135,11 @@ static float *predict(Beam *beam, int token) {
         for (int q = 0; q < count; q++) {
             const Particle *particle = &beam->particles[first + q];
             particle->rows[token] = beam->cache.used + q;
-            queries[q] = (Query){&decoding->subject, token, particle->xyz, particle->torsions, particle->rows};
+            queries[q] =
+                (Query){&decoding->subject, token, particle->xyz, particle->torsions, particle->rows};
         }
-        const Tensor logits = decoder_step(tape, decoding->weights, &decoding->prompt, queries, count, &beam->cache);
+        const Tensor logits =
+            decoder_step(tape, decoding->weights, &decoding->prompt, queries, count, &beam->cache);
         tape->kernels->softmax(probabilities + first * TORSION_BINS, logits.data, count, TORSION_BINS);
         arena_release(tape->arena, mark);
     }
@@ -147,17 +163,22 @@ static int branch_out(Beam *beam, const Run *run, int token, Branch *branches, d
     for (int p = 0; p < beam->count; p++) {
         const Particle *particle = &beam->particles[p];
         Choice choices[MOST_CHOICES];
-        const int choice_count = sampler_choices(choices, probabilities + p * TORSION_BINS, run->placements[0].side,
-                                                 beam->decoding->folds[token], &beam->settings->sampling);
+        const int choice_count =
+            sampler_choices(choices, probabilities + p * TORSION_BINS, run->placements[0].side,
+                            beam->decoding->folds[token], &beam->settings->sampling);
         for (const Choice *choice = choices; choice < choices + choice_count; choice++, count++) {
-            const float jitter = beam->settings->jitter > 0 ? beam->settings->jitter * random_normal(beam->random) : 0;
+            const float jitter =
+                beam->settings->jitter > 0 ? beam->settings->jitter * random_normal(beam->random) : 0;
             place_run(run, particle->xyz, choice->torsion + jitter);
             const float strain = run_strain(run, particle->xyz);
-            branches[count] = (Branch){p, choice->torsion + jitter, particle->score + strain - logf(choice->probability), particle->strain + strain};
+            branches[count] =
+                (Branch){p, choice->torsion + jitter, particle->score + strain - logf(choice->probability),
+                         particle->strain + strain};
             weights[count] = particle->weight * choice->share * exp(-(double)strain);
         }
         if (hydrogen)
-            keep_best_hydrogen(branches + count - choice_count, weights + count - choice_count, choice_count, particle->weight);
+            keep_best_hydrogen(branches + count - choice_count, weights + count - choice_count, choice_count,
+                               particle->weight);
     }
     return count;
 }
@@ -166,7 +187,7 @@ static void advance(Beam *beam, int token) {
     Arena *arena = beam->tape->arena;
     const Run run = prepare_run(arena, beam->decoding, token);
     Branch *branches = NEW_UNSET(arena, Branch, beam->count * MOST_CHOICES);
-    double *weights = NEW_UNSET(arena, double, beam->count * MOST_CHOICES), total = 0;
+    double *weights = NEW_UNSET(arena, double, beam->count *MOST_CHOICES), total = 0;
     const int count = branch_out(beam, &run, token, branches, weights);
     float least_strain = INFINITY;
     for (int b = 0; b < count; b++)
@@ -201,21 +222,30 @@ static void advance(Beam *beam, int token) {
 static Particle *particles_new(Arena *arena, const Plan *plan, int count) {
     Particle *particles = NEW_UNSET(arena, Particle, count);
     for (int p = 0; p < count; p++)
-        particles[p] = (Particle){.xyz = NEW(arena, Vec3, plan->graph->count), .torsions = NEW_UNSET(arena, float, plan->token_count),
-                                  .rows = NEW_UNSET(arena, int, plan->token_count), .weight = 1};
+        particles[p] = (Particle){.xyz = NEW(arena, Vec3, plan->graph->count),
+                                  .torsions = NEW_UNSET(arena, float, plan->token_count),
+                                  .rows = NEW_UNSET(arena, int, plan->token_count),
+                                  .weight = 1};
     return particles;
 }
 
-bool beam_search(Tape *tape, Candidates *out, const Decoding *decoding, const BeamSettings *settings, Random *random) {
+bool beam_search(Tape *tape, Candidates *out, const Decoding *decoding, const BeamSettings *settings,
+                 Random *random) {
     Arena *arena = tape->arena;
     const ArenaMark start = arena_mark(arena);
     const Plan *plan = &decoding->subject.plan;
-    Beam beam = {.tape = tape, .decoding = decoding, .settings = settings, .random = random, .count = 1, .exhaustive = true,
-                 .particles = particles_new(arena, plan, settings->width), .spare = particles_new(arena, plan, settings->width)};
+    Beam beam = {.tape = tape,
+                 .decoding = decoding,
+                 .settings = settings,
+                 .random = random,
+                 .count = 1,
+                 .exhaustive = true,
+                 .particles = particles_new(arena, plan, settings->width),
+                 .spare = particles_new(arena, plan, settings->width)};
     const Stack *stack = &decoding->weights->step;
     const int rows = plan->token_count * settings->width, width = 2 * stack->norm.width;
     for (int b = 0; b < stack->count; b++)
-        beam.cache.memory[b] = (Tensor){NEW_UNSET(arena, float, (size_t)rows * width), NULL, rows, width};
+        beam.cache.memory[b] = (Tensor){NEW_UNSET(arena, float, (size_t)rows *width), NULL, rows, width};
 
     const ArenaMark ready = arena_mark(arena);
     const Run opening = prepare_run(arena, decoding, -1);

@@ -14,7 +14,8 @@ typedef struct {
     int *folds; /* per token: how many times its torsion repeats round the circle */
 } Decoding;
 
-Decoding *decoding_begin(Tape *tape, const DecoderWeights *weights, const Graph *graph, const Isomer *isomer, const uint64_t *classes, langmol_source source);
+Decoding *decoding_begin(Tape *tape, const DecoderWeights *weights, const Graph *graph, const Isomer *isomer,
+                         const uint64_t *classes, langmol_source source);
 
 typedef struct {
     int width;
@@ -24,4 +25,5 @@ typedef struct {
 
 /* Fills `out`, which has room for the width, with all but the hydrogens that follow from other atoms.
  * Returns whether every likely sequence fitted in the beam. */
-bool beam_search(Tape *tape, Candidates *out, const Decoding *decoding, const BeamSettings *settings, Random *random);
+bool beam_search(Tape *tape, Candidates *out, const Decoding *decoding, const BeamSettings *settings,
+                 Random *random);

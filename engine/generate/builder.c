@@ -18,20 +18,24 @@ void builder_check(Builder *builder, Candidates *pool, bool strained) {
     pool->count = 0;
     for (int c = 0; c < all.count; c++) {
         const Fault fault = checks_apply(builder->checks[strained], &builder->isomer, candidate_xyz(&all, c));
-        if (getenv("T_DEBUG")) fprintf(stderr, "%d", fault);
+        if (getenv("T_DEBUG"))
+            fprintf(stderr, "%d", fault);
         if (fault == FAULT_NONE)
             candidates_append(pool, &all, c);
         else
             builder->last_fault = fault;
     }
-    if (getenv("T_DEBUG")) fprintf(stderr, " %d\n", strained);
+    if (getenv("T_DEBUG"))
+        fprintf(stderr, " %d\n", strained);
 }
 
 void builder_adopt_isomer(Builder *builder, const Candidates *pool) {
-    const Isomer found = isomer_measure(builder->tape.arena, builder->graph, candidate_xyz(pool, candidates_best(pool)));
+    const Isomer found =
+        isomer_measure(builder->tape.arena, builder->graph, candidate_xyz(pool, candidates_best(pool)));
     isomer_fill(&builder->isomer, &found, builder->graph);
 }
 
 void builder_keep(Builder *builder, const Candidates *pool, int wanted) {
-    select_conformers(&builder->tape, &builder->kept, pool, wanted, &builder->symmetry, (float)builder->options->prune, &builder->random);
+    select_conformers(&builder->tape, &builder->kept, pool, wanted, &builder->symmetry,
+                      (float)builder->options->prune, &builder->random);
 }

@@ -3,12 +3,14 @@
 #include <string.h>
 
 Candidates candidates_new(Arena *arena, int room, int atoms) {
-    return (Candidates){0, atoms, NEW_UNSET(arena, Vec3, (size_t)room * atoms), NEW_UNSET(arena, float, room), NEW_UNSET(arena, float, room)};
+    return (Candidates){0, atoms, NEW_UNSET(arena, Vec3, (size_t)room * atoms), NEW_UNSET(arena, float, room),
+                        NEW_UNSET(arena, float, room)};
 }
 
 void candidates_append(Candidates *candidates, const Candidates *source, int index) {
     const int at = candidates->count++;
-    memmove(candidate_xyz(candidates, at), candidate_xyz(source, index), sizeof(Vec3) * (size_t)source->atoms);
+    memmove(candidate_xyz(candidates, at), candidate_xyz(source, index),
+            sizeof(Vec3) * (size_t)source->atoms);
     candidates->weights[at] = source->weights[index];
     candidates->scores[at] = source->scores[index];
 }

@@ -7,7 +7,8 @@ typedef enum { FAULT_NONE, FAULT_STEREO, FAULT_LENGTH, FAULT_ANGLE, FAULT_PLANE,
 
 typedef struct Checks Checks;
 
-/* `strained` widens the limits to those of cages and crowded molecules, for when nothing passes the usual ones. */
+/* `strained` widens the limits to those of cages and crowded molecules, for when nothing passes the usual
+ * ones. */
 Checks *checks_prepare(Arena *arena, const Graph *graph, bool strained);
 Fault checks_apply(const Checks *checks, const Isomer *isomer, const Vec3 *xyz);
 const char *fault_name(Fault fault);

@@ -14,9 +14,11 @@ static Candidates best_first(Arena *arena, const Candidates *kept) {
     return sorted;
 }
 
-langmol_status fragment_generate(Arena *arena, FragmentEnsemble *ensemble, const Weights *weights, const langmol_molecule *molecule,
-                                 Fragment fragment, const langmol_options *options, double deadline, langmol_error *error) {
-    Builder builder = {.tape = {.arena = arena, .kernels = kernels_cpu()}, .options = options, .deadline = deadline};
+langmol_status fragment_generate(Arena *arena, FragmentEnsemble *ensemble, const Weights *weights,
+                                 const langmol_molecule *molecule, Fragment fragment,
+                                 const langmol_options *options, double deadline, langmol_error *error) {
+    Builder builder = {
+        .tape = {.arena = arena, .kernels = kernels_cpu()}, .options = options, .deadline = deadline};
     TRY(canonical_build(arena, &builder.canonical, molecule, fragment, error));
     const Graph *graph = builder.graph = builder.canonical.graph;
     builder.isomer = isomer_copy(arena, graph, &builder.canonical.isomer);

@@ -6,11 +6,12 @@
 #include "model/weights.h"
 
 typedef struct {
-    const int *atoms; /* the molecule's index for each of the conformers' atoms */
+    const int *atoms;      /* the molecule's index for each of the conformers' atoms */
     Candidates conformers; /* best first */
     bool fell_back;
 } FragmentEnsemble;
 
 /* `deadline` is by clock_seconds. */
-langmol_status fragment_generate(Arena *arena, FragmentEnsemble *ensemble, const Weights *weights, const langmol_molecule *molecule,
-                                 Fragment fragment, const langmol_options *options, double deadline, langmol_error *error);
+langmol_status fragment_generate(Arena *arena, FragmentEnsemble *ensemble, const Weights *weights,
+                                 const langmol_molecule *molecule, Fragment fragment,
+                                 const langmol_options *options, double deadline, langmol_error *error);

@@ -18,7 +18,9 @@ typedef struct {
 } Landscape;
 
 static float excess(const Restraint *restraint, float value) {
-    return value < restraint->least ? value - restraint->least : value > restraint->most ? value - restraint->most : 0;
+    return value < restraint->least  ? value - restraint->least
+           : value > restraint->most ? value - restraint->most
+                                     : 0;
 }
 
 static double strain_at(const Landscape *landscape, const float *numbers, float *slopes) {
@@ -48,7 +50,8 @@ static double strain_at(const Landscape *landscape, const float *numbers, float 
         const float miss = excess(r, triple_product(arms[0], arms[1], arms[2]));
         strain += r->weight * square(miss);
         for (int a = 0; a < 3; a++) {
-            const Vec3 push = vec_scale(vec_cross(arms[(a + 1) % 3], arms[(a + 2) % 3]), 2 * r->weight * miss);
+            const Vec3 push =
+                vec_scale(vec_cross(arms[(a + 1) % 3], arms[(a + 2) % 3]), 2 * r->weight * miss);
             gradient[r->atoms[a + 1]].at = vec_add(gradient[r->atoms[a + 1]].at, push);
             gradient[r->atoms[0]].at = vec_sub(gradient[r->atoms[0]].at, push);
         }
@@ -82,7 +85,8 @@ static void precondition(float *direction, Past *past, int taken, int size) {
         add_scaled(direction, p->change, -p->share, size);
     }
     const Past *last = &past[(taken + MEMORY - 1) % MEMORY];
-    add_scaled(direction, direction, (taken ? last->curvature / dot(last->change, last->change, size) : 0.02f) - 1, size);
+    add_scaled(direction, direction,
+               (taken ? last->curvature / dot(last->change, last->change, size) : 0.02f) - 1, size);
     for (int t = oldest; t < taken; t++) {
         const Past *p = &past[t % MEMORY];
         add_scaled(direction, p->step, p->share - dot(p->change, direction, size) / p->curvature, size);
@@ -95,9 +99,11 @@ static double minimise(Arena *arena, const Landscape *landscape, float *x, int i
     Past past[MEMORY];
     for (int m = 0; m < MEMORY; m++)
         past[m] = (Past){NEW(arena, float, size), NEW(arena, float, size), 0, 0};
-    float *gradient = NEW(arena, float, size), *direction = NEW(arena, float, size), *trial = NEW(arena, float, size);
+    float *gradient = NEW(arena, float, size), *direction = NEW(arena, float, size),
+          *trial = NEW(arena, float, size);
     double strain = strain_at(landscape, x, gradient);
-    for (int iteration = 0, taken = 0; iteration < iterations && dot(gradient, gradient, size) > tolerance * size; iteration++) {
+    for (int iteration = 0, taken = 0;
+         iteration < iterations && dot(gradient, gradient, size) > tolerance * size; iteration++) {
         precondition(memcpy(direction, gradient, bytes), past, taken, size);
         Past *next = &past[taken % MEMORY];
         double lower = INFINITY;
@@ -126,7 +132,8 @@ float fallback_embed(Arena *arena, Vec3 *xyz, const Graph *graph, const Isomer *
     Point *points = (Point *)x;
     for (int i = 0; i < 4 * n; i++) {
         const int atom = i / 4, carrier = atom < graph->heavy_count ? NONE : graph->atoms[atom].links[0].atom;
-        x[i] = carrier == NONE ? cbrtf((float)n) * random_normal(random) : x[4 * carrier + i % 4] + 0.5f * random_normal(random);
+        x[i] = carrier == NONE ? cbrtf((float)n) * random_normal(random)
+                               : x[4 * carrier + i % 4] + 0.5f * random_normal(random);
     }
     const float squeezes[] = {0.002f, 0.05f, 1};
     for (int s = 0; s < COUNT_OF(squeezes); s++) {

@@ -8,14 +8,17 @@
 #include <string.h>
 
 enum { FALLBACK_WORK = 4000000 }; /* attempts times atoms squared */
-static const float STRAIN_SCALE = 10, STRAIN_WINDOW = 3; /* from strain to score, and the scores that are kept */
+static const float STRAIN_SCALE = 10,
+                   STRAIN_WINDOW = 3; /* from strain to score, and the scores that are kept */
 
 static Candidates embed_many(Builder *builder, int wanted, int attempts) {
     Arena *arena = builder->tape.arena;
-    Candidates pool = candidates_new(arena, wanted, builder->graph->count), trial = candidates_new(arena, 1, builder->graph->count);
+    Candidates pool = candidates_new(arena, wanted, builder->graph->count),
+               trial = candidates_new(arena, 1, builder->graph->count);
     for (int attempt = 0; attempt < attempts && pool.count < wanted && !builder_is_late(builder); attempt++) {
         trial.count = 1;
-        trial.scores[0] = STRAIN_SCALE * fallback_embed(arena, trial.xyz, builder->graph, &builder->isomer, &builder->random);
+        trial.scores[0] = STRAIN_SCALE * fallback_embed(arena, trial.xyz, builder->graph, &builder->isomer,
+                                                        &builder->random);
         trial.weights[0] = 1;
         builder_check(builder, &trial, true);
         if (trial.count)
@@ -40,7 +43,9 @@ void search_with_fallback(Builder *builder) {
     const Candidates more = embed_many(builder, total > 1 ? wanted : 0, min_int(4 * wanted, 2 * attempts));
     Candidates pool = candidates_new(builder->tape.arena, more.count + 1, more.atoms);
     candidates_append(&pool, &first, best);
-    const float limit = fminf(first.scores[best], more.count ? more.scores[candidates_best(&more)] : INFINITY) + STRAIN_WINDOW;
+    const float limit =
+        fminf(first.scores[best], more.count ? more.scores[candidates_best(&more)] : INFINITY) +
+        STRAIN_WINDOW;
     for (int c = 0; c < more.count; c++)
         if (more.scores[c] < limit)
             candidates_append(&pool, &more, c);
@@ -62,6 +67,8 @@ langmol_status explain_failure(Builder *builder, langmol_error *error) {
         snprintf(atoms + strlen(atoms), sizeof atoms - strlen(atoms), "%s%d", *atoms ? ", " : "", input + 1);
     }
     if (*atoms && embed_many(builder, 1, fallback_attempts(builder) / 2).count > 0)
-        return FAIL(error, LANGMOL_IMPOSSIBLE_STEREO, "impossible stereo: the rings cannot close with the marks on atoms %s", atoms);
-    return FAIL(error, LANGMOL_GAVE_UP, "gave up: no attempt passed the checks, and the last had %s", fault_name(fault));
+        return FAIL(error, LANGMOL_IMPOSSIBLE_STEREO,
+                    "impossible stereo: the rings cannot close with the marks on atoms %s", atoms);
+    return FAIL(error, LANGMOL_GAVE_UP, "gave up: no attempt passed the checks, and the last had %s",
+                fault_name(fault));
 }

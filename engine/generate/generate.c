@@ -26,8 +26,10 @@ typedef struct {
 static Box box_around(const Vec3 *xyz, int count) {
     Box box = {xyz[0], xyz[0]};
     for (int i = 1; i < count; i++) {
-        box.low = (Vec3){min_float(box.low.x, xyz[i].x), min_float(box.low.y, xyz[i].y), min_float(box.low.z, xyz[i].z)};
-        box.high = (Vec3){max_float(box.high.x, xyz[i].x), max_float(box.high.y, xyz[i].y), max_float(box.high.z, xyz[i].z)};
+        box.low = (Vec3){min_float(box.low.x, xyz[i].x), min_float(box.low.y, xyz[i].y),
+                         min_float(box.low.z, xyz[i].z)};
+        box.high = (Vec3){max_float(box.high.x, xyz[i].x), max_float(box.high.y, xyz[i].y),
+                          max_float(box.high.z, xyz[i].z)};
     }
     return box;
 }
@@ -46,7 +48,8 @@ static float assemble(Vec3 *out, const FragmentEnsemble *parts, int count, int r
         }
         /* The first row is centred on the axis, since most molecules have no other. */
         const float height = box.high.y - box.low.y, bottom = f < FRAGMENTS_PER_ROW ? -height / 2 : y;
-        const Vec3 shift = {f == 0 ? -(box.low.x + box.high.x) / 2 : x - box.low.x, bottom - box.low.y, -(box.low.z + box.high.z) / 2};
+        const Vec3 shift = {f == 0 ? -(box.low.x + box.high.x) / 2 : x - box.low.x, bottom - box.low.y,
+                            -(box.low.z + box.high.z) / 2};
         for (int i = 0; i < own->atoms; i++)
             out[parts[f].atoms[i]] = vec_add(xyz[i], shift);
         x = box.high.x + shift.x + FRAGMENT_GAP;
@@ -59,19 +62,22 @@ static float assemble(Vec3 *out, const FragmentEnsemble *parts, int count, int r
 static langmol_status generate_task(Arena *arena, void *context, langmol_error *error) {
     const Request *request = context;
     const langmol_molecule *molecule = request->molecule;
-    const double deadline = request->options->timeout > 0 ? clock_seconds() + request->options->timeout : INFINITY;
+    const double deadline =
+        request->options->timeout > 0 ? clock_seconds() + request->options->timeout : INFINITY;
     TRY(options_validate(request->options, error));
     TRY(molecule_validate(arena, molecule, error));
     for (int i = 0; i < molecule->atom_count; i++)
         if (molecule->atoms[i].implicit_hydrogens)
-            return FAIL(error, LANGMOL_BAD_MOLECULE, "atom %d has implicit hydrogens: add them as atoms", i + 1);
+            return FAIL(error, LANGMOL_BAD_MOLECULE, "atom %d has implicit hydrogens: add them as atoms",
+                        i + 1);
 
     int count = 0;
     const Fragment *fragments = molecule_fragments(arena, molecule, &count);
     FragmentEnsemble *parts = NEW(arena, FragmentEnsemble, count);
     langmol_ensemble result = {.count = 1, .atom_count = molecule->atom_count, .method = "model"};
     for (int f = 0; f < count; f++) {
-        TRY(fragment_generate(arena, &parts[f], &request->model->weights, molecule, fragments[f], request->options, deadline, error));
+        TRY(fragment_generate(arena, &parts[f], &request->model->weights, molecule, fragments[f],
+                              request->options, deadline, error));
         result.count = max_int(result.count, parts[f].conformers.count);
         result.method = parts[f].fell_back ? FALLBACK_NAME : result.method;
     }
@@ -86,14 +92,16 @@ static langmol_status generate_task(Arena *arena, void *context, langmol_error *
     return LANGMOL_OK;
 }
 
-langmol_status generate_in(Arena *arena, langmol_ensemble *ensemble, const langmol_model *model, const langmol_molecule *molecule,
-                           const langmol_options *options, langmol_error *error) {
+langmol_status generate_in(Arena *arena, langmol_ensemble *ensemble, const langmol_model *model,
+                           const langmol_molecule *molecule, const langmol_options *options,
+                           langmol_error *error) {
     *ensemble = (langmol_ensemble){0};
     return arena_run(arena, generate_task, &(Request){ensemble, model, molecule, options}, error);
 }
 
-langmol_status langmol_generate(langmol_ensemble *ensemble, const langmol_model *model, const langmol_molecule *molecule,
-                                const langmol_options *options, langmol_error *error) {
+langmol_status langmol_generate(langmol_ensemble *ensemble, const langmol_model *model,
+                                const langmol_molecule *molecule, const langmol_options *options,
+                                langmol_error *error) {
     Arena arena = {0};
     const langmol_status status = generate_in(&arena, ensemble, model, molecule, options, error);
     arena_free(&arena);

@@ -46,28 +46,36 @@ static void guard_stereo(Guards *guards, const Plan *plan, const Isomer *isomer,
     const Graph *graph = plan->graph;
     int near[MAX_DEGREE], far[MAX_DEGREE];
     if (isomer->centres[atom] && placed_around(near, plan, atom, NONE, step) >= 3)
-        guards->sides[guards->side_count++] = (SideGuard){{near[1], near[0], atom, near[2]}, centre_side(isomer, graph, atom, near[0], near[1], near[2])};
+        guards->sides[guards->side_count++] = (SideGuard){
+            {near[1], near[0], atom, near[2]}, centre_side(isomer, graph, atom, near[0], near[1], near[2])};
     const int index = graph->atoms[atom].axis;
     if (index == NONE || !isomer->axes[index])
         return;
     const Axis *axis = &graph->axes[index];
     if (is_placed(plan, axis->atoms[1], step) && is_placed(plan, axis->atoms[2], step) &&
-        placed_around(near, plan, axis->atoms[1], axis->inner[0], step) && placed_around(far, plan, axis->atoms[2], axis->inner[1], step))
-        guards->sides[guards->side_count++] = (SideGuard){{near[0], axis->atoms[1], axis->atoms[2], far[0]}, axis_side(isomer, graph, index, near[0], far[0])};
+        placed_around(near, plan, axis->atoms[1], axis->inner[0], step) &&
+        placed_around(far, plan, axis->atoms[2], axis->inner[1], step))
+        guards->sides[guards->side_count++] = (SideGuard){{near[0], axis->atoms[1], axis->atoms[2], far[0]},
+                                                          axis_side(isomer, graph, index, near[0], far[0])};
 }
 
 Guards guards_at(Arena *arena, const Plan *plan, const Isomer *isomer, int step) {
     const Graph *graph = plan->graph;
     const Placement *placement = &plan->placements[step];
-    Guards guards = {.atom = placement->atom, .neighbours = NEW_UNSET(arena, Span, step), .spans = NEW_UNSET(arena, Span, MOST_SPANS),
-                     .span_starts = NEW_UNSET(arena, int, MOST_SPANS), .sides = NEW_UNSET(arena, SideGuard, MOST_SIDES)};
+    Guards guards = {.atom = placement->atom,
+                     .neighbours = NEW_UNSET(arena, Span, step),
+                     .spans = NEW_UNSET(arena, Span, MOST_SPANS),
+                     .span_starts = NEW_UNSET(arena, int, MOST_SPANS),
+                     .sides = NEW_UNSET(arena, SideGuard, MOST_SIDES)};
     bool closes = false;
     for (int earlier = 0; earlier < step; earlier++) {
         const int other = plan->placements[earlier].atom, hops = graph_hops(graph, guards.atom, other);
         if (hops >= 4) {
-            const bool carbon = graph->atoms[guards.atom].element == CARBON || graph->atoms[other].element == CARBON;
+            const bool carbon =
+                graph->atoms[guards.atom].element == CARBON || graph->atoms[other].element == CARBON;
             const float room = (carbon ? 0.6f : 0.2f) - (hops == 4 ? 0.25f : 0);
-            guards.neighbours[guards.neighbour_count++] = (Span){other, closest_approach(graph, guards.atom, other) + room, INFINITY};
+            guards.neighbours[guards.neighbour_count++] =
+                (Span){other, closest_approach(graph, guards.atom, other) + room, INFINITY};
         } else if (hops == 1 && other != placement->parent) {
             guard_closure(&guards, plan, step, other);
             guard_stereo(&guards, plan, isomer, step, other);
@@ -77,7 +85,8 @@ Guards guards_at(Arena *arena, const Plan *plan, const Isomer *isomer, int step)
     if (closes)
         guard_stereo(&guards, plan, isomer, step, guards.atom);
     else if (placement->ring_end != NONE)
-        add_span(&guards, guards.atom, placement->ring_end, 0, CHAIN_REACH * (float)placement->atoms_to_close + 0.2f);
+        add_span(&guards, guards.atom, placement->ring_end, 0,
+                 CHAIN_REACH * (float)placement->atoms_to_close + 0.2f);
     return guards;
 }
 
@@ -95,7 +104,8 @@ float guards_strain(const Guards *guards, const Vec3 *xyz) {
     for (int s = 0; s < guards->span_count; s++) {
         const Span *span = &guards->spans[s];
         const float length = distance(xyz[guards->span_starts[s]], xyz[span->atom]);
-        strain += CLOSURE_STIFFNESS * square(max_float(0, max_float(span->least - length, length - span->most)));
+        strain +=
+            CLOSURE_STIFFNESS * square(max_float(0, max_float(span->least - length, length - span->most)));
     }
     return strain;
 }

@@ -5,8 +5,8 @@ typedef struct {
     int centre, placed_count, count;
     int placed[4], hydrogens[4];
     float length;
-    int reference;  /* with one placed neighbour: the atom that torsions are taken from, or NONE */
-    Vec3 local[3];  /* and the hydrogens' positions in that frame */
+    int reference; /* with one placed neighbour: the atom that torsions are taken from, or NONE */
+    Vec3 local[3]; /* and the hydrogens' positions in that frame */
     bool flat;
     Side side; /* of a centre that isotopes make stereogenic: (placed 0, first hydrogen) to the last */
 } Group;
@@ -29,15 +29,18 @@ static int find_reference(const Graph *graph, const bool *placed, int centre, in
 
 static void plan_end_group(Group *group, const Graph *graph, const Isomer *isomer, const bool *placed) {
     const Atom *atom = &graph->atoms[group->centre];
-    const int behind = group->placed[0], reference = group->reference = find_reference(graph, placed, group->centre, behind);
+    const int behind = group->placed[0],
+              reference = group->reference = find_reference(graph, placed, group->centre, behind);
     float torsion = PI; /* staggered */
     if (atom->axis != NONE && reference != NONE)
         torsion = side_torsion(axis_side(isomer, graph, atom->axis, reference, group->hydrogens[0]));
-    else if (reference != NONE && graph_hops(graph, behind, reference) == 1 && graph_link(graph, behind, reference)->type == BOND_DOUBLE)
+    else if (reference != NONE && graph_hops(graph, behind, reference) == 1 &&
+             graph_link(graph, behind, reference)->type == BOND_DOUBLE)
         torsion = 0; /* a methyl group eclipses a double bond */
     const float angle = typical_angle(graph, behind, group->centre, group->hydrogens[0]);
     for (int h = 0; h < group->count; h++)
-        group->local[h] = from_internal(group->length, angle, torsion + (float)h * (group->flat ? PI : 2 * PI / 3));
+        group->local[h] =
+            from_internal(group->length, angle, torsion + (float)h * (group->flat ? PI : 2 * PI / 3));
 }
 
 static Group plan_group(const Graph *graph, const Isomer *isomer, const bool *placed, int centre) {
@@ -58,7 +61,8 @@ static Group plan_group(const Graph *graph, const Isomer *isomer, const bool *pl
     if (group.placed_count == 1)
         plan_end_group(&group, graph, isomer, placed);
     if (group.count >= 2)
-        group.side = centre_side(isomer, graph, centre, group.placed[0], group.hydrogens[0], group.hydrogens[1]);
+        group.side =
+            centre_side(isomer, graph, centre, group.placed[0], group.hydrogens[0], group.hydrogens[1]);
     return group;
 }
 
@@ -72,18 +76,27 @@ static void place_group(const Group *group, Vec3 *xyz) {
     if (group->placed_count == 0) {
         xyz[hydrogens[0]] = vec_add(centre, (Vec3){group->length, 0, 0});
     } else if (group->placed_count == 1) {
-        const Frame frame = frame_at(centre, xyz[group->placed[0]], xyz[group->reference == NONE ? group->centre : group->reference]);
+        const Frame frame = frame_at(centre, xyz[group->placed[0]],
+                                     xyz[group->reference == NONE ? group->centre : group->reference]);
         for (int h = 0; h < group->count; h++)
             xyz[hydrogens[h]] = frame_global(&frame, group->local[h]);
     } else if (group->placed_count == 2) {
         const Vec3 normal = vec_unit(vec_cross(arms[0], arms[1]));
         for (int h = 0; h < group->count; h++)
-            xyz[hydrogens[h]] = vec_along(centre, vec_unit(vec_along(away, normal, group->flat ? 0 : h ? -1.37f : 1.37f)), group->length);
+            xyz[hydrogens[h]] = vec_along(centre,
+                                          vec_unit(vec_along(away, normal,
+                                                             group->flat ? 0
+                                                             : h         ? -1.37f
+                                                                         : 1.37f)),
+                                          group->length);
     } else {
         const Vec3 normal = vec_unit(vec_cross(vec_sub(arms[1], arms[0]), vec_sub(arms[2], arms[0])));
-        xyz[hydrogens[0]] = vec_along(centre, normal, vec_dot(normal, away) > 0 ? group->length : -group->length);
+        xyz[hydrogens[0]] =
+            vec_along(centre, normal, vec_dot(normal, away) > 0 ? group->length : -group->length);
     }
-    if (group->side && dihedral_agreement(group->side, xyz, (int[]){hydrogens[0], group->placed[0], group->centre, hydrogens[1]}) < 0) {
+    if (group->side &&
+        dihedral_agreement(group->side, xyz,
+                           (int[]){hydrogens[0], group->placed[0], group->centre, hydrogens[1]}) < 0) {
         const Vec3 first = xyz[hydrogens[0]];
         xyz[hydrogens[0]] = xyz[hydrogens[1]];
         xyz[hydrogens[1]] = first;

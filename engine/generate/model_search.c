@@ -45,10 +45,12 @@ static BeamSettings beam_settings(const Search *search, const Plan *plan, int wa
     const langmol_options *options = search->builder->options;
     const Sampling *usual = &STYLES[options->style].sampling;
     const int effort = search->effort;
-    const int width = max_int((int)TUNE("T_DRAW", STYLES[options->style].drawn_per_kept) * wanted, NARROWEST_BEAM << min_int(2 * effort, 6));
-    BeamSettings settings = {.width = min_int(width, widest_beam(plan)),
-                             .sampling = {setting(options->temperature, usual->temperature), setting(options->top_p, usual->top_p),
-                                          setting(options->min_p, usual->min_p), (int)TUNE("T_WIN", usual->window)}};
+    const int width = max_int((int)TUNE("T_DRAW", STYLES[options->style].drawn_per_kept) * wanted,
+                              NARROWEST_BEAM << min_int(2 * effort, 6));
+    BeamSettings settings = {
+        .width = min_int(width, widest_beam(plan)),
+        .sampling = {setting(options->temperature, usual->temperature), setting(options->top_p, usual->top_p),
+                     setting(options->min_p, usual->min_p), (int)TUNE("T_WIN", usual->window)}};
     if (effort >= LOOSE_EFFORT) {
         settings.sampling = (Sampling){1 + 0.2f * (float)effort, 1, 0.005f, 2};
         settings.jitter = (float)(effort - 1) * DEGREE;
@@ -64,7 +66,8 @@ static Candidates decode(Search *search, const Decoding *decoding, int wanted, b
     Candidates pool = candidates_new(tape->arena, settings.width, builder->graph->count);
     *exhaustive = beam_search(tape, &pool, decoding, &settings, &builder->random);
     hydrogens_place(tape->arena, &pool, &decoding->subject.plan, &builder->isomer);
-    const int steps = (int)setting(builder->options->refine_steps, (float)search->weights->config.refine_steps);
+    const int steps =
+        (int)setting(builder->options->refine_steps, (float)search->weights->config.refine_steps);
     /* Molecules that failed before are far from their rest geometry, and flow for longer. */
     for (int pass = 0; pass <= search->effort; pass++)
         refiner_integrate(tape, &search->weights->refiner, &search->refinee, pool.xyz, pool.count, steps);
@@ -74,8 +77,8 @@ static Candidates decode(Search *search, const Decoding *decoding, int wanted, b
 
 static const Decoding *begin_decoding(const Search *search) {
     Builder *builder = search->builder;
-    return decoding_begin(&builder->tape, &search->weights->decoder, builder->graph, &builder->isomer, builder->canonical.classes,
-                          STYLES[builder->options->style].decoder_source);
+    return decoding_begin(&builder->tape, &search->weights->decoder, builder->graph, &builder->isomer,
+                          builder->canonical.classes, STYLES[builder->options->style].decoder_source);
 }
 
 static bool try_harder(Search *search) {
@@ -90,7 +93,8 @@ static bool is_indifferent(const Builder *builder, const Axis *axis, int end) {
     const int own = axis->atoms[3 * end];
     bool alike = atom->degree == 3 && !atom->ring_size;
     for (int k = 0; k < atom->degree; k++)
-        alike &= atom->links[k].atom == axis->inner[end] || builder->canonical.classes[atom->links[k].atom] == builder->canonical.classes[own];
+        alike &= atom->links[k].atom == axis->inner[end] ||
+                 builder->canonical.classes[atom->links[k].atom] == builder->canonical.classes[own];
     return alike || atom->heavy_degree == 1;
 }
 
@@ -106,7 +110,8 @@ static bool settle_free_stereo(Builder *builder) {
     }
     for (int a = 0; a < graph->axis_count; a++) {
         const Axis *axis = &graph->axes[a];
-        const bool free = (axis->twisted && !graph->atoms[axis->inner[0]].ring_size) || is_indifferent(builder, axis, 0) || is_indifferent(builder, axis, 1);
+        const bool free = (axis->twisted && !graph->atoms[axis->inner[0]].ring_size) ||
+                          is_indifferent(builder, axis, 0) || is_indifferent(builder, axis, 1);
         if (!builder->isomer.axes[a] && free)
             builder->isomer.axes[a] = axis->twisted ? SIDE_PLUS : SIDE_TRANS;
         left |= !builder->isomer.axes[a];
@@ -132,7 +137,10 @@ static bool settle_by_trial(Search *search) {
 
 void search_with_model(Builder *builder, const Weights *weights) {
     Arena *arena = builder->tape.arena;
-    Search search = {builder, weights, {.graph = builder->graph, .source = STYLES[builder->options->style].refiner_source}, 0};
+    Search search = {builder,
+                     weights,
+                     {.graph = builder->graph, .source = STYLES[builder->options->style].refiner_source},
+                     0};
     if (builder->options->refine_steps != 0)
         refiner_prepare(&builder->tape, &weights->refiner, &search.refinee, 1);
     if (settle_free_stereo(builder) && !settle_by_trial(&search))

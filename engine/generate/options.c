@@ -32,8 +32,16 @@ static const struct {
 };
 
 langmol_options langmol_default_options(void) {
-    return (langmol_options){.conformers = 10, .style = LANGMOL_BIOACTIVE, .prune = 0.3, .seed = 1, .temperature = LANGMOL_AUTO, .top_p = LANGMOL_AUTO,
-                             .min_p = LANGMOL_AUTO, .refine_steps = LANGMOL_AUTO, .device = LANGMOL_DEVICE_AUTO, .threads = LANGMOL_AUTO};
+    return (langmol_options){.conformers = 10,
+                             .style = LANGMOL_BIOACTIVE,
+                             .prune = 0.3,
+                             .seed = 1,
+                             .temperature = LANGMOL_AUTO,
+                             .top_p = LANGMOL_AUTO,
+                             .min_p = LANGMOL_AUTO,
+                             .refine_steps = LANGMOL_AUTO,
+                             .device = LANGMOL_DEVICE_AUTO,
+                             .threads = LANGMOL_AUTO};
 }
 
 const char *langmol_option_name(int index) {
@@ -41,10 +49,12 @@ const char *langmol_option_name(int index) {
 }
 
 static bool in_range(int option, double value) {
-    return value >= OPTIONS[option].least && value <= OPTIONS[option].most && (OPTIONS[option].kind == REAL || value == floor(value));
+    return value >= OPTIONS[option].least && value <= OPTIONS[option].most &&
+           (OPTIONS[option].kind == REAL || value == floor(value));
 }
 
-static langmol_status set_number(langmol_options *options, int option, const char *text, langmol_error *error) {
+static langmol_status set_number(langmol_options *options, int option, const char *text,
+                                 langmol_error *error) {
     /* Whatever locale the host program has set, a decimal point is a point. */
     const locale_t plain = newlocale(LC_NUMERIC_MASK, "C", (locale_t)0);
     if (!plain)
@@ -53,8 +63,9 @@ static langmol_status set_number(langmol_options *options, int option, const cha
     const double value = strtod_l(text, &end, plain);
     freelocale(plain);
     if (end == text || *end || !in_range(option, value))
-        return FAIL(error, LANGMOL_BAD_ARGUMENT, "--%s takes a %snumber from %.10g to %.10g, not \"%s\"", OPTIONS[option].name,
-                    OPTIONS[option].kind == WHOLE ? "whole " : "", OPTIONS[option].least, OPTIONS[option].most, text);
+        return FAIL(error, LANGMOL_BAD_ARGUMENT, "--%s takes a %snumber from %.10g to %.10g, not \"%s\"",
+                    OPTIONS[option].name, OPTIONS[option].kind == WHOLE ? "whole " : "",
+                    OPTIONS[option].least, OPTIONS[option].most, text);
     char *field = (char *)options + OPTIONS[option].offset;
     if (OPTIONS[option].kind == WHOLE)
         *(int *)field = (int)value;
@@ -68,12 +79,14 @@ static langmol_status set_seed(langmol_options *options, const char *text, langm
     errno = 0;
     const uint64_t seed = strtoull(text, &end, 10);
     if (!isdigit((unsigned char)*text) || *end || errno)
-        return FAIL(error, LANGMOL_BAD_ARGUMENT, "--seed takes a whole number from 0 to 2^64 - 1, not \"%s\"", text);
+        return FAIL(error, LANGMOL_BAD_ARGUMENT, "--seed takes a whole number from 0 to 2^64 - 1, not \"%s\"",
+                    text);
     options->seed = seed;
     return LANGMOL_OK;
 }
 
-langmol_status langmol_set_option(langmol_options *options, const char *name, const char *value, langmol_error *error) {
+langmol_status langmol_set_option(langmol_options *options, const char *name, const char *value,
+                                  langmol_error *error) {
     int option = 0;
     while (option < COUNT_OF(OPTIONS) && strcmp(OPTIONS[option].name, name) != 0)
         option++;
@@ -87,7 +100,8 @@ langmol_status langmol_set_option(langmol_options *options, const char *name, co
         return LANGMOL_OK;
     case DEVICE:
         if (strcmp(value, "cuda") == 0)
-            return FAIL(error, LANGMOL_BAD_ARGUMENT, "--device cuda: this langmol has no CUDA back end; use auto or cpu");
+            return FAIL(error, LANGMOL_BAD_ARGUMENT,
+                        "--device cuda: this langmol has no CUDA back end; use auto or cpu");
         if (strcmp(value, "auto") != 0 && strcmp(value, "cpu") != 0)
             return FAIL(error, LANGMOL_BAD_ARGUMENT, "--device takes auto, cpu or cuda, not \"%s\"", value);
         options->device = strcmp(value, "cpu") == 0 ? LANGMOL_DEVICE_CPU : LANGMOL_DEVICE_AUTO;

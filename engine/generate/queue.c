@@ -1,4 +1,5 @@
-/* A ring of molecules: the caller fills it, workers take the oldest that is waiting, and the caller empties it in order. */
+/* A ring of molecules: the caller fills it, workers take the oldest that is waiting, and the caller empties
+ * it in order. */
 #include "generate/generate.h"
 
 #include "base/error.h"
@@ -8,7 +9,7 @@
 #include <stdlib.h>
 
 enum {
-    SLOTS_PER_THREAD = 8,       /* so that one slow molecule leaves the other threads something to do */
+    SLOTS_PER_THREAD = 8,      /* so that one slow molecule leaves the other threads something to do */
     MOST_IDLE_BYTES = 48 << 20 /* of scratch memory that a thread keeps after a large molecule */
 };
 
@@ -37,7 +38,8 @@ static void build_next(langmol_queue *queue, Arena *arena) {
     const size_t ticket = queue->started++;
     Slot *slot = &queue->slots[ticket % queue->capacity];
     pthread_mutex_unlock(&queue->lock);
-    slot->error.status = generate_in(arena, &slot->ensemble, queue->model, slot->molecule, &queue->options, &slot->error);
+    slot->error.status =
+        generate_in(arena, &slot->ensemble, queue->model, slot->molecule, &queue->options, &slot->error);
     if (arena->held > MOST_IDLE_BYTES)
         arena_free(arena);
     pthread_mutex_lock(&queue->lock);
@@ -61,16 +63,23 @@ static void *work(void *context) {
     return NULL;
 }
 
-langmol_status langmol_queue_open(langmol_queue **opened, const langmol_model *model, const langmol_options *options, langmol_error *error) {
+langmol_status langmol_queue_open(langmol_queue **opened, const langmol_model *model,
+                                  const langmol_options *options, langmol_error *error) {
     *opened = NULL;
     TRY(options_validate(options, error));
     const int threads = thread_count(options->threads);
     const size_t capacity = threads == 1 ? 1 : (size_t)threads * SLOTS_PER_THREAD;
-    langmol_queue *queue = calloc(1, sizeof *queue + capacity * sizeof(Slot) + (size_t)threads * sizeof(pthread_t));
+    langmol_queue *queue =
+        calloc(1, sizeof *queue + capacity * sizeof(Slot) + (size_t)threads * sizeof(pthread_t));
     if (!queue)
         return FAIL_NO_MEMORY(error);
-    *queue = (langmol_queue){.model = model, .options = *options, .lock = PTHREAD_MUTEX_INITIALIZER, .work_waiting = PTHREAD_COND_INITIALIZER,
-                             .oldest_done = PTHREAD_COND_INITIALIZER, .capacity = capacity, .most_workers = threads == 1 ? 0 : threads,
+    *queue = (langmol_queue){.model = model,
+                             .options = *options,
+                             .lock = PTHREAD_MUTEX_INITIALIZER,
+                             .work_waiting = PTHREAD_COND_INITIALIZER,
+                             .oldest_done = PTHREAD_COND_INITIALIZER,
+                             .capacity = capacity,
+                             .most_workers = threads == 1 ? 0 : threads,
                              .workers = (pthread_t *)(queue->slots + capacity)};
     *opened = queue;
     return LANGMOL_OK;
@@ -80,14 +89,16 @@ bool langmol_queue_is_full(const langmol_queue *queue) {
     return queue->pushed - queue->popped == queue->capacity;
 }
 
-langmol_status langmol_queue_push(langmol_queue *queue, const langmol_molecule *molecule, langmol_error *error) {
+langmol_status langmol_queue_push(langmol_queue *queue, const langmol_molecule *molecule,
+                                  langmol_error *error) {
     if (langmol_queue_is_full(queue))
         return FAIL(error, LANGMOL_BAD_ARGUMENT, "the queue is full");
     pthread_mutex_lock(&queue->lock);
     queue->slots[queue->pushed++ % queue->capacity] = (Slot){.molecule = molecule};
     pthread_cond_signal(&queue->work_waiting);
     pthread_mutex_unlock(&queue->lock);
-    if (queue->worker_count < queue->most_workers && pthread_create(&queue->workers[queue->worker_count], NULL, work, queue) == 0)
+    if (queue->worker_count < queue->most_workers &&
+        pthread_create(&queue->workers[queue->worker_count], NULL, work, queue) == 0)
         queue->worker_count++;
     return LANGMOL_OK;
 }

@@ -3,7 +3,8 @@
 #include "chem/rings.h"
 #include "generate/checks.h"
 
-static const float BOND_WEIGHT = 3, ANGLE_WEIGHT = 1, TORSION_WEIGHT = 1, CONTACT_WEIGHT = 0.3f, PLANE_WEIGHT = 0.04f, CHIRAL_WEIGHT = 0.1f;
+static const float BOND_WEIGHT = 3, ANGLE_WEIGHT = 1, TORSION_WEIGHT = 1, CONTACT_WEIGHT = 0.3f,
+                   PLANE_WEIGHT = 0.04f, CHIRAL_WEIGHT = 0.1f;
 
 typedef struct {
     Restraints list;
@@ -21,22 +22,28 @@ static void add_volume(Lister *lister, Restraint restraint) {
 }
 
 static void restrain_angle(Lister *lister, int a, int centre, int b, float least, float most) {
-    const float first = typical_length(lister->graph, a, centre), second = typical_length(lister->graph, b, centre);
+    const float first = typical_length(lister->graph, a, centre),
+                second = typical_length(lister->graph, b, centre);
     const float squares = square(first) + square(second), product = 2 * first * second;
     /* A straight angle hardly changes the distance as it bends, so it is pulled a little past straight. */
     const float stretch = least > 179 * DEGREE ? 0.06f : 0;
     if (graph_hops(lister->graph, a, b) == 2)
-        add_distance(lister, a, b, sqrtf(squares - product * cosf(least)) + stretch, sqrtf(squares - product * cosf(most)) + stretch, ANGLE_WEIGHT);
+        add_distance(lister, a, b, sqrtf(squares - product * cosf(least)) + stretch,
+                     sqrtf(squares - product * cosf(most)) + stretch, ANGLE_WEIGHT);
 }
 
-/* The corners of the polyhedron round a metal or hypervalent atom, the ones that lone pairs take last. NULL if there is none. */
+/* The corners of the polyhedron round a metal or hypervalent atom, the ones that lone pairs take last. NULL
+ * if there is none. */
 static const Vec3 *polyhedron(const Atom *atom, bool square_planar) {
     static const Vec3 octahedron[] = {{1, 0, 0}, {-1, 0, 0}, {0, 1, 0}, {0, -1, 0}, {0, 0, 1}, {0, 0, -1}};
-    static const Vec3 bipyramid[] = {{1, 0, 0}, {-1, 0, 0}, {0, 1, 0}, {0, -0.5f, 0.866f}, {0, -0.5f, -0.866f}};
+    static const Vec3 bipyramid[] = {
+        {1, 0, 0}, {-1, 0, 0}, {0, 1, 0}, {0, -0.5f, 0.866f}, {0, -0.5f, -0.866f}};
     static const Vec3 tetrahedron[] = {{1, 1, 1}, {1, -1, -1}, {-1, 1, -1}, {-1, -1, 1}};
-    const int element = atom->element, lone_pairs = max_int(valence_electrons(element) - atom->charge - atom->valence, 0) / 2;
+    const int element = atom->element,
+              lone_pairs = max_int(valence_electrons(element) - atom->charge - atom->valence, 0) / 2;
     const int corners = atom->degree + lone_pairs;
-    const bool d8 = element == 45 || element == 46 || (element >= 77 && element <= 79); /* Rh, Pd, Ir, Pt, Au */
+    const bool d8 =
+        element == 45 || element == 46 || (element >= 77 && element <= 79); /* Rh, Pd, Ir, Pt, Au */
     if (corners == 6 || square_planar || (corners == 4 && d8) || corners == 2)
         return octahedron;
     return corners == 5 ? bipyramid : corners == 4 ? tetrahedron : corners == 3 ? bipyramid + 2 : NULL;
@@ -46,7 +53,9 @@ static void restrain_complex(Lister *lister, int centre) {
     const Graph *graph = lister->graph;
     const Atom *atom = &graph->atoms[centre];
     const int opposite = lister->isomer->opposite[centre];
-    const Vec3 *corners = lister->isomer->centres[centre] ? polyhedron(&(Atom){.element = CARBON, .degree = 4, .valence = 4}, false) : polyhedron(atom, opposite);
+    const Vec3 *corners = lister->isomer->centres[centre]
+                              ? polyhedron(&(Atom){.element = CARBON, .degree = 4, .valence = 4}, false)
+                              : polyhedron(atom, opposite);
     int site[MAX_DEGREE] = {0};
     for (int k = 0; k < atom->degree; k++) {
         const int other = opposite ? (k == opposite ? 1 : k) : random_below(lister->random, k + 1);
@@ -86,11 +95,17 @@ static void restrain_centre(Lister *lister, int centre) {
     if (atom->shape == SHAPE_COMPLEX)
         restrain_complex(lister, centre);
     if (atom->shape == SHAPE_PLANAR && !lister->isomer->centres[centre])
-        add_volume(lister, (Restraint){{centre, links[0].atom, links[1].atom, links[2].atom}, 0, 0, 2 * PLANE_WEIGHT});
-    for (int left_out = 3; lister->isomer->centres[centre] && left_out >= (atom->degree == 4 ? 0 : 3); left_out--) {
-        const int a = links[(left_out + 1) % 4].atom, b = links[(left_out + 2) % 4].atom, c = links[(left_out + 3) % 4].atom;
+        add_volume(
+            lister,
+            (Restraint){{centre, links[0].atom, links[1].atom, links[2].atom}, 0, 0, 2 * PLANE_WEIGHT});
+    for (int left_out = 3; lister->isomer->centres[centre] && left_out >= (atom->degree == 4 ? 0 : 3);
+         left_out--) {
+        const int a = links[(left_out + 1) % 4].atom, b = links[(left_out + 2) % 4].atom,
+                  c = links[(left_out + 3) % 4].atom;
         const bool plus = centre_side(lister->isomer, graph, centre, a, b, c) == SIDE_PLUS;
-        add_volume(lister, (Restraint){{centre, a, b, c}, plus ? -INFINITY : 0.9f, plus ? -0.9f : INFINITY, CHIRAL_WEIGHT});
+        add_volume(
+            lister,
+            (Restraint){{centre, a, b, c}, plus ? -INFINITY : 0.9f, plus ? -0.9f : INFINITY, CHIRAL_WEIGHT});
     }
 }
 
@@ -98,13 +113,20 @@ static void restrain_centre(Lister *lister, int centre) {
 static void restrain_dihedral(Lister *lister, const int atoms[4], const int inner[2], Side side) {
     const Graph *graph = lister->graph;
     const int bonds = graph_hops(graph, atoms[1], atoms[2]);
-    const Vec3 near = from_internal(typical_length(graph, atoms[0], atoms[1]), typical_angle(graph, atoms[0], atoms[1], inner[0]), 0);
-    const Vec3 far = from_internal(typical_length(graph, atoms[3], atoms[2]), typical_angle(graph, atoms[3], atoms[2], inner[1]), side_torsion(side));
+    const Vec3 near = from_internal(typical_length(graph, atoms[0], atoms[1]),
+                                    typical_angle(graph, atoms[0], atoms[1], inner[0]), 0);
+    const Vec3 far = from_internal(typical_length(graph, atoms[3], atoms[2]),
+                                   typical_angle(graph, atoms[3], atoms[2], inner[1]), side_torsion(side));
     const float along = (float)bonds * typical_length(graph, atoms[1], inner[0]) + near.x + far.x;
     const float span = vec_length((Vec3){along, far.y - near.y, far.z}), slack = side >= SIDE_CIS ? 0.1f : 0;
     if (graph_hops(graph, atoms[0], atoms[3]) > 2)
         add_distance(lister, atoms[0], atoms[3], span - slack, span + slack, TORSION_WEIGHT);
-    const float least = side == SIDE_PLUS ? 1.5f : side == SIDE_MINUS ? -INFINITY : 0, most = side == SIDE_MINUS ? -1.5f : side == SIDE_PLUS ? INFINITY : 0;
+    const float least = side == SIDE_PLUS    ? 1.5f
+                        : side == SIDE_MINUS ? -INFINITY
+                                             : 0,
+                most = side == SIDE_MINUS  ? -1.5f
+                       : side == SIDE_PLUS ? INFINITY
+                                           : 0;
     add_volume(lister, (Restraint){{atoms[1], atoms[2], atoms[0], atoms[3]}, least, most, PLANE_WEIGHT});
 }
 
@@ -126,7 +148,8 @@ static void restrain_conjugation(Lister *lister, int a, const Link *link) {
     const Graph *graph = lister->graph;
     const int b = link->atom, ring = link_ring_size(graph, link);
     const Atom *other = &graph->atoms[b];
-    const bool amide = link->type == BOND_SINGLE && graph_is_acyl(graph, a) && graph->atoms[a].shape == SHAPE_PLANAR && other->element == NITROGEN &&
+    const bool amide = link->type == BOND_SINGLE && graph_is_acyl(graph, a) &&
+                       graph->atoms[a].shape == SHAPE_PLANAR && other->element == NITROGEN &&
                        other->shape == SHAPE_PLANAR && !other->aromatic;
     if (!amide && !(link->type == BOND_AROMATIC && b > a))
         return;
@@ -144,7 +167,11 @@ static void restrain_conjugation(Lister *lister, int a, const Link *link) {
 
 Restraints restraints_list(Arena *arena, const Graph *graph, const Isomer *isomer, Random *random) {
     const size_t n = (size_t)graph->count, local = 16 * n + MAX_DEGREE * MAX_DEGREE;
-    Lister lister = {{0, 0, NEW_UNSET(arena, Restraint, n * n / 2 + local), NEW_UNSET(arena, Restraint, local)}, graph, isomer, random};
+    Lister lister = {
+        {0, 0, NEW_UNSET(arena, Restraint, n * n / 2 + local), NEW_UNSET(arena, Restraint, local)},
+        graph,
+        isomer,
+        random};
     for (int i = 0; i < graph->heavy_count; i++) {
         restrain_centre(&lister, i);
         for (int k = 0; k < graph->atoms[i].heavy_degree; k++)
@@ -158,7 +185,11 @@ Restraints restraints_list(Arena *arena, const Graph *graph, const Isomer *isome
         for (int b = 0; b < a; b++) {
             const int hops = graph_hops(graph, a, b);
             if (hops > 2)
-                add_distance(&lister, a, b, closest_approach(graph, a, b) + (hops > 3 ? 0.7f : b >= graph->heavy_count ? 0.8f : a >= graph->heavy_count ? 0.7f : 0.45f),
+                add_distance(&lister, a, b,
+                             closest_approach(graph, a, b) + (hops > 3                  ? 0.7f
+                                                              : b >= graph->heavy_count ? 0.8f
+                                                              : a >= graph->heavy_count ? 0.7f
+                                                                                        : 0.45f),
                              INFINITY, hops > 3 ? CONTACT_WEIGHT : CONTACT_WEIGHT / 2);
         }
     }

@@ -38,22 +38,26 @@ static Choice take_window(float *mass, int period, int window) {
 static int keep_likely(Choice *choices, int count, const Sampling *sampling) {
     float total = 0, kept = 0;
     for (int c = 0; c < count; c++)
-        total += choices[c].share = powf(choices[c].probability / choices[0].probability, 1 / sampling->temperature);
+        total += choices[c].share =
+            powf(choices[c].probability / choices[0].probability, 1 / sampling->temperature);
     int end = 0;
-    while (end < count && (end == 0 || (kept < sampling->top_p * total && choices[end].share >= max_float(sampling->min_p, LEAST_SHARE))))
+    while (end < count && (end == 0 || (kept < sampling->top_p * total &&
+                                        choices[end].share >= max_float(sampling->min_p, LEAST_SHARE))))
         kept += choices[end++].share;
     for (int c = 0; c < end; c++)
         choices[c].share /= kept;
     return end;
 }
 
-int sampler_choices(Choice choices[MOST_CHOICES], const float probabilities[TORSION_BINS], Side side, int fold, const Sampling *sampling) {
+int sampler_choices(Choice choices[MOST_CHOICES], const float probabilities[TORSION_BINS], Side side,
+                    int fold, const Sampling *sampling) {
     pthread_once(&tabulated, tabulate);
     const int period = TORSION_BINS / fold;
     float mass[3 * TORSION_BINS] = {0}, left = 0;
     for (int first = 0; first < TORSION_BINS; first += period)
         for (int bin = 0; bin < period; bin++)
-            if (side == SIDE_OPEN || side_agreement(side, cosines[first + bin], sines[first + bin]) > SIDE_MARGIN)
+            if (side == SIDE_OPEN ||
+                side_agreement(side, cosines[first + bin], sines[first + bin]) > SIDE_MARGIN)
                 mass[bin] += probabilities[first + bin] + 1e-20f;
     for (int bin = 0; bin < period; bin++)
         left += mass[period + bin] = mass[2 * period + bin] = mass[bin];

@@ -16,7 +16,8 @@ typedef struct {
 
 static Packed pack_pool(Arena *arena, const Candidates *pool, const Symmetry *symmetry) {
     const int n = symmetry->points, groups = (pool->count + LANES - 1) / LANES;
-    const Packed packed = {symmetry, groups, NEW(arena, float, (size_t)groups * n * 3 * LANES), NEW_UNSET(arena, Vec3, n)};
+    const Packed packed = {symmetry, groups, NEW(arena, float, (size_t)groups *n * 3 * LANES),
+                           NEW_UNSET(arena, Vec3, n)};
     for (int c = 0; c < pool->count; c++) {
         symmetry_points(symmetry, packed.points, candidate_xyz(pool, c));
         for (int i = 0; i < n; i++)
@@ -29,7 +30,8 @@ static Packed pack_pool(Arena *arena, const Candidates *pool, const Symmetry *sy
 static void measure_row(const Tape *tape, float *row, const Packed *packed, const Vec3 *xyz, int groups) {
     const Symmetry *symmetry = packed->symmetry;
     symmetry_points(symmetry, packed->points, xyz);
-    tape->kernels->deviations(row, (const float *)packed->points, packed->lanes, groups, symmetry->points, symmetry->orders, symmetry->order_count);
+    tape->kernels->deviations(row, (const float *)packed->points, packed->lanes, groups, symmetry->points,
+                              symmetry->orders, symmetry->order_count);
     for (int i = 0; i < groups * LANES; i++)
         row[i] = sqrtf(row[i]);
 }
@@ -53,7 +55,8 @@ static float gain_of(const float *row, const float *nearest, const Candidates *p
 }
 
 /* Gains only fall as more are kept, so an old one that is below the best need not be worked out again. */
-static int most_gainful(Tensor rmsd, const float *nearest, float *gains, const Candidates *pool, float prune) {
+static int most_gainful(Tensor rmsd, const float *nearest, float *gains, const Candidates *pool,
+                        float prune) {
     int best = NONE;
     for (int c = 0; c < pool->count; c++) {
         if (nearest[c] < prune + PRUNE_MARGIN || (best != NONE && gains[c] <= gains[best]))
@@ -65,7 +68,8 @@ static int most_gainful(Tensor rmsd, const float *nearest, float *gains, const C
 }
 
 /* Stops early once the best gain falls below `least_gain`. */
-static void add_distinct(Tape *tape, Candidates *kept, const Candidates *pool, int wanted, const Symmetry *symmetry, float prune, float least_gain) {
+static void add_distinct(Tape *tape, Candidates *kept, const Candidates *pool, int wanted,
+                         const Symmetry *symmetry, float prune, float least_gain) {
     const Packed packed = pack_pool(tape->arena, pool, symmetry);
     const Tensor rmsd = measure_pairs(tape, &packed, pool), scratch = tape_constant(tape, 3, rmsd.width);
     float *nearest = tensor_row(scratch, 0), *gains = tensor_row(scratch, 1), *row = tensor_row(scratch, 2);
@@ -77,7 +81,8 @@ static void add_distinct(Tape *tape, Candidates *kept, const Candidates *pool, i
             nearest[c] = min_float(nearest[c], row[c]);
     }
     for (int added = 0; added < wanted; added++) {
-        const int next = kept->count == 0 ? candidates_best(pool) : most_gainful(rmsd, nearest, gains, pool, prune);
+        const int next =
+            kept->count == 0 ? candidates_best(pool) : most_gainful(rmsd, nearest, gains, pool, prune);
         if (next == NONE || gains[next] < least_gain)
             return;
         candidates_append(kept, pool, next);
@@ -97,7 +102,8 @@ static void add_samples(Candidates *kept, const Candidates *pool, int wanted, do
     }
 }
 
-void select_conformers(Tape *tape, Candidates *kept, const Candidates *pool, int wanted, const Symmetry *symmetry, float prune, Random *random) {
+void select_conformers(Tape *tape, Candidates *kept, const Candidates *pool, int wanted,
+                       const Symmetry *symmetry, float prune, Random *random) {
     if (pool->count == 0)
         return;
     double total = 0;
@@ -107,7 +113,8 @@ void select_conformers(Tape *tape, Candidates *kept, const Candidates *pool, int
     if (end == 1)
         candidates_append(kept, pool, candidates_best(pool));
     else
-        add_distinct(tape, kept, pool, wanted, symmetry, prune, prune > 0 ? 0 : TUNE("T_GAIN", 0.003) * (float)total / (float)wanted);
+        add_distinct(tape, kept, pool, wanted, symmetry, prune,
+                     prune > 0 ? 0 : TUNE("T_GAIN", 0.003) * (float)total / (float)wanted);
     if (prune == 0)
         add_samples(kept, pool, end - kept->count, total, random);
 }

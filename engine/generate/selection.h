@@ -8,4 +8,5 @@
 /* Adds up to `wanted` of the pool to `kept`, none within `prune` of another: first the likeliest, then
  * each time the one that most lowers the expected RMSD from a sample to its nearest kept conformer.
  * With `prune` 0, once a new shape gains little, draws by weight make up exactly `wanted`. */
-void select_conformers(Tape *tape, Candidates *kept, const Candidates *pool, int wanted, const Symmetry *symmetry, float prune, Random *random);
+void select_conformers(Tape *tape, Candidates *kept, const Candidates *pool, int wanted,
+                       const Symmetry *symmetry, float prune, Random *random);

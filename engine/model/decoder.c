@@ -17,12 +17,15 @@ static const float VIEW_RANGE = 9;
 /* Hydrogens have no state of their own and borrow their atom's. */
 static int state_row(const Subject *subject, int atom) {
     const Graph *graph = subject->plan.graph;
-    return atom == NONE ? NONE : subject->first_atom + (atom < graph->heavy_count ? atom : graph->atoms[atom].links[0].atom);
+    return atom == NONE
+               ? NONE
+               : subject->first_atom + (atom < graph->heavy_count ? atom : graph->atoms[atom].links[0].atom);
 }
 
-static Tensor encode_atoms(Tape *tape, const DecoderWeights *weights, const Subject *subjects, int count, int rows) {
+static Tensor encode_atoms(Tape *tape, const DecoderWeights *weights, const Subject *subjects, int count,
+                           int rows) {
     enum { FEATURES = ATOM_FEATURES + 2 };
-    int *features = NEW_UNSET(tape->arena, int, rows * FEATURES);
+    int *features = NEW_UNSET(tape->arena, int, rows *FEATURES);
     const Graph **graphs = NEW_UNSET(tape->arena, const Graph *, count);
     for (int s = 0; s < count; s++) {
         const Plan *plan = &subjects[s].plan;
@@ -37,7 +40,8 @@ static Tensor encode_atoms(Tape *tape, const DecoderWeights *weights, const Subj
         }
     }
     const Tensor x = tape_gather(tape, weights->features, features, rows, FEATURES);
-    return stack_forward(tape, &weights->prompt, x, links_of_graphs(tape->arena, graphs, count, false, PROMPT_REACH), NULL);
+    return stack_forward(tape, &weights->prompt, x,
+                         links_of_graphs(tape->arena, graphs, count, false, PROMPT_REACH), NULL);
 }
 
 /* Placements, each as the atoms whose states describe it and its own features. */
@@ -47,18 +51,22 @@ typedef struct {
 } Descriptions;
 
 static Descriptions descriptions_new(Arena *arena, int most, int atoms_each) {
-    return (Descriptions){0, atoms_each, NEW_UNSET(arena, int, most * atoms_each), NEW_UNSET(arena, int, most * PLACEMENT_FEATURES)};
+    return (Descriptions){0, atoms_each, NEW_UNSET(arena, int, most *atoms_each),
+                          NEW_UNSET(arena, int, most *PLACEMENT_FEATURES)};
 }
 
 static void describe(Descriptions *list, const Subject *subject, const Placement *placement) {
-    const int *flanks = placement->flanks, own = placement->atom < subject->plan.graph->heavy_count ? placement->atom : NONE;
-    const int atoms[CONTEXT_ATOMS] = {own, placement->parent, placement->behind, placement->reference, flanks[0], flanks[1], flanks[2], flanks[3]};
+    const int *flanks = placement->flanks,
+              own = placement->atom < subject->plan.graph->heavy_count ? placement->atom : NONE;
+    const int atoms[CONTEXT_ATOMS] = {own,       placement->parent, placement->behind, placement->reference,
+                                      flanks[0], flanks[1],         flanks[2],         flanks[3]};
     for (int a = 0; a < list->atoms_each; a++)
         list->atoms[list->count * list->atoms_each + a] = state_row(subject, atoms[a]);
     placement_features(list->features + list->count++ * PLACEMENT_FEATURES, subject->plan.graph, placement);
 }
 
-static Tensor read_descriptions(Tape *tape, const Descriptions *list, Tensor states, Tensor up, Tensor features, Tensor down) {
+static Tensor read_descriptions(Tape *tape, const Descriptions *list, Tensor states, Tensor up,
+                                Tensor features, Tensor down) {
     const Tensor gathered = tape_gather(tape, states, list->atoms, list->count * list->atoms_each, 1);
     const Tensor raised = tape_linear(tape, tensor_reshaped(gathered, up.rows), up);
     tape_add_gather(tape, raised, features, list->features, PLACEMENT_FEATURES);
@@ -74,7 +82,8 @@ static void typical_geometry(float *row, const Graph *graph, const Placement *pl
 }
 
 Prompt decoder_prompt(Tape *tape, const DecoderWeights *weights, Subject *subjects, int count) {
-    static const float geometry_span[LANES] = {[GEOMETRY_LENGTH] = 0.35f, [GEOMETRY_ANGLE] = 0.6f, [GEOMETRY_TORSION] = 0.8f};
+    static const float geometry_span[LANES] = {
+        [GEOMETRY_LENGTH] = 0.35f, [GEOMETRY_ANGLE] = 0.6f, [GEOMETRY_TORSION] = 0.8f};
     int atom_count = 0, placement_count = 0, token_count = 0;
     for (Subject *subject = subjects; subject < subjects + count; subject++) {
         subject->first_atom = atom_count;
@@ -97,9 +106,11 @@ Prompt decoder_prompt(Tape *tape, const DecoderWeights *weights, Subject *subjec
         }
     }
     const Tensor states = encode_atoms(tape, weights, subjects, count, atom_count);
-    const Tensor corrections = read_descriptions(tape, &placements, states, weights->geometry_up, weights->geometry_features, weights->geometry_out);
+    const Tensor corrections = read_descriptions(tape, &placements, states, weights->geometry_up,
+                                                 weights->geometry_features, weights->geometry_out);
     tape_add_squashed(tape, prompt.geometry, corrections, geometry_span);
-    prompt.context = read_descriptions(tape, &tokens, states, weights->context_up, weights->context_features, weights->context_down);
+    prompt.context = read_descriptions(tape, &tokens, states, weights->context_up, weights->context_features,
+                                       weights->context_down);
     prompt.view_atoms = tape_linear(tape, states, weights->view_atom);
     prompt.view_tokens = tape_linear(tape, prompt.context, weights->view_token);
     return prompt;
@@ -129,11 +140,21 @@ static void put_ring_end(float *row, const Query *query, const Placement *placem
     const Vec3 end = frame_local(frame, query->xyz[placement->ring_end]);
     const int anchor = plan_anchor(&query->subject->plan, placement->ring_end);
     const Vec3 beyond = vec_toward(end, frame_local(frame, query->xyz[anchor]));
-    const float radius = sqrtf(square(end.y) + square(end.z) + 0.01f), cosine = end.y / radius, sine = end.z / radius;
+    const float radius = sqrtf(square(end.y) + square(end.z) + 0.01f), cosine = end.y / radius,
+                sine = end.z / radius;
     const float scale = 2 / (1 + (float)placement->atoms_to_close);
-    const float features[RING_FEATURES] = {end.x * scale, end.y * scale, end.z * scale, radius * scale, vec_length(end) * scale,
-                                           2 * cosine, 2 * sine, 4 * cosine * sine, 2 * sine / sqrtf(square(sine) + 0.05f),
-                                           2 * beyond.x, 2 * beyond.y, 2 * beyond.z};
+    const float features[RING_FEATURES] = {end.x * scale,
+                                           end.y * scale,
+                                           end.z * scale,
+                                           radius * scale,
+                                           vec_length(end) * scale,
+                                           2 * cosine,
+                                           2 * sine,
+                                           4 * cosine * sine,
+                                           2 * sine / sqrtf(square(sine) + 0.05f),
+                                           2 * beyond.x,
+                                           2 * beyond.y,
+                                           2 * beyond.z};
     row += (min_int(placement->atoms_to_close, RING_SLOTS) - 1) * RING_FEATURES;
     for (int f = 0; f < RING_FEATURES; f++)
         row[f] = features[f];
@@ -149,9 +170,11 @@ static void put_view(View *view, const Query *query, const Frame *frame, int fir
         const float nearness = 1 - vec_dot(at, at) * (1 / square(VIEW_RANGE));
         if (nearness <= 0 || atom == parent)
             continue;
-        const float length = vec_length(at), inverse = 2 / length, radius = sqrtf(square(at.y) + square(at.z));
+        const float length = vec_length(at), inverse = 2 / length,
+                    radius = sqrtf(square(at.y) + square(at.z));
         float *features = view->features + (size_t)entry * VIEW_FEATURES;
-        const float values[VIEW_FEATURES] = {at.x / 2, at.y / 2, at.z / 2, at.x * inverse, at.y * inverse, at.z * inverse, length - 3.5f, radius - 2.5f};
+        const float values[VIEW_FEATURES] = {at.x / 2,       at.y / 2,       at.z / 2,      at.x * inverse,
+                                             at.y * inverse, at.z * inverse, length - 3.5f, radius - 2.5f};
         for (int f = 0; f < VIEW_FEATURES; f++)
             features[f] = values[f];
         view->base_row[entry] = first_base_row + step;
@@ -178,14 +201,18 @@ static TokenFacts gather_facts(Arena *arena, BaseRows *base, const Subject *subj
     const TokenFacts facts = {token_behind(plan, token), base->count, NEW_UNSET(arena, int, token + 1)};
     for (int t = 0; t <= token; t++) {
         const int other = plan_token(plan, t)->parent;
-        facts.relations[t] = graph_hops(plan->graph, own->parent, other) > STEP_REACH ? NONE : relation_of(plan->graph, own->parent, other);
+        facts.relations[t] = graph_hops(plan->graph, own->parent, other) > STEP_REACH
+                                 ? NONE
+                                 : relation_of(plan->graph, own->parent, other);
     }
     for (int step = 0; step < plan->tokens[token]; step++, base->count++) {
         const int atom = plan->placements[step].atom;
         base->atoms[base->count] = state_row(subject, atom);
         base->tokens[base->count] = subject->first_token + token;
         base->relations[2 * base->count] = relation_of(plan->graph, own->parent, atom);
-        base->relations[2 * base->count + 1] = atom == own->ring_end ? RING_END_RELATION : atom >= plan->graph->heavy_count ? HYDROGEN_RELATION : NONE;
+        base->relations[2 * base->count + 1] = atom == own->ring_end              ? RING_END_RELATION
+                                               : atom >= plan->graph->heavy_count ? HYDROGEN_RELATION
+                                                                                  : NONE;
     }
     return facts;
 }
@@ -194,7 +221,8 @@ static bool starts_token(const Query *queries, int q) {
     return q == 0 || queries[q].subject != queries[q - 1].subject || queries[q].token != queries[q - 1].token;
 }
 
-Tensor decoder_step(Tape *tape, const DecoderWeights *weights, const Prompt *prompt, const Query *queries, int count, Cache *cache) {
+Tensor decoder_step(Tape *tape, const DecoderWeights *weights, const Prompt *prompt, const Query *queries,
+                    int count, Cache *cache) {
     Arena *arena = tape->arena;
     size_t entries = 0, link_count = 0, base_count = 0;
     for (int q = 0; q < count; q++) {
@@ -204,8 +232,10 @@ Tensor decoder_step(Tape *tape, const DecoderWeights *weights, const Prompt *pro
         base_count += starts_token(queries, q) ? placed : 0;
     }
     View *view = NEW(arena, View, 1);
-    *view = (View){0, NEW(arena, int, count + 1), NEW_UNSET(arena, int, entries), NEW_UNSET(arena, float, entries * VIEW_FEATURES), NEW_UNSET(arena, float, entries)};
-    BaseRows rows = {0, NEW_UNSET(arena, int, base_count), NEW_UNSET(arena, int, base_count), NEW_UNSET(arena, int, 2 * base_count)};
+    *view = (View){0, NEW(arena, int, count + 1), NEW_UNSET(arena, int, entries),
+                   NEW_UNSET(arena, float, entries *VIEW_FEATURES), NEW_UNSET(arena, float, entries)};
+    BaseRows rows = {0, NEW_UNSET(arena, int, base_count), NEW_UNSET(arena, int, base_count),
+                     NEW_UNSET(arena, int, 2 * base_count)};
     AttentionLinks *links = links_new(arena, count, link_count);
     int *context_rows = NEW_UNSET(arena, int, count);
     const Tensor numbers = tape_constant(tape, count, STEP_FEATURES);

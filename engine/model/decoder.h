@@ -30,4 +30,5 @@ typedef struct {
 
 Prompt decoder_prompt(Tape *tape, const DecoderWeights *weights, Subject *subjects, int count);
 /* Returns logits, [count][TORSION_BINS]. */
-Tensor decoder_step(Tape *tape, const DecoderWeights *weights, const Prompt *prompt, const Query *queries, int count, Cache *cache);
+Tensor decoder_step(Tape *tape, const DecoderWeights *weights, const Prompt *prompt, const Query *queries,
+                    int count, Cache *cache);

@@ -37,8 +37,10 @@ void atom_features(int *rows, const Graph *graph, int atom, langmol_source sourc
 
 void placement_features(int *rows, const Graph *graph, const Placement *placement) {
     const Link none = {.ring = NONE};
-    const Link *own = placement->parent == NONE ? &none : graph_link(graph, placement->parent, placement->atom);
-    const Link *behind = placement->behind == NONE ? &none : graph_link(graph, placement->parent, placement->behind);
+    const Link *own =
+        placement->parent == NONE ? &none : graph_link(graph, placement->parent, placement->atom);
+    const Link *behind =
+        placement->behind == NONE ? &none : graph_link(graph, placement->parent, placement->behind);
     Numbering numbering = {rows, ATOM_ROWS};
     put(&numbering, (int)placement->role * SIDES + (int)placement->side, ROLES * SIDES);
     put(&numbering, placement->is_token, 2);
@@ -47,8 +49,15 @@ void placement_features(int *rows, const Graph *graph, const Placement *placemen
     put(&numbering, (int)behind->type, BOND_AROMATIC + 1);
     put(&numbering, ring_class(link_ring_size(graph, own)), RING_CLASSES);
     put(&numbering, ring_class(link_ring_size(graph, behind)), RING_CLASSES);
-    put(&numbering, placement->behind == NONE ? 0 : ring_class(graph_shared_ring(graph, placement->atom, placement->behind)), RING_CLASSES);
-    put(&numbering, placement->reference == NONE ? 0 : ring_class(graph_shared_ring(graph, placement->atom, placement->reference)), RING_CLASSES);
+    put(&numbering,
+        placement->behind == NONE ? 0
+                                  : ring_class(graph_shared_ring(graph, placement->atom, placement->behind)),
+        RING_CLASSES);
+    put(&numbering,
+        placement->reference == NONE
+            ? 0
+            : ring_class(graph_shared_ring(graph, placement->atom, placement->reference)),
+        RING_CLASSES);
     put(&numbering, placement->atoms_to_close, 20);
 }
 

@@ -44,14 +44,17 @@ const char *model_resolve(Arena *arena, const char *folder) {
 static langmol_status config_from_json(Config *config, json_t *json, const char *path, langmol_error *error) {
     const char *type = json_string_value(json_object_get(json, "model_type"));
     if (!type || strcmp(type, MODEL_TYPE) != 0)
-        return FAIL(error, LANGMOL_BAD_FILE, "%s is not a langmol model: its model_type should be \"%s\"", path, MODEL_TYPE);
+        return FAIL(error, LANGMOL_BAD_FILE, "%s is not a langmol model: its model_type should be \"%s\"",
+                    path, MODEL_TYPE);
     const json_int_t version = json_integer_value(json_object_get(json, "format_version"));
     if (version != MODEL_VERSION)
-        return FAIL(error, LANGMOL_BAD_FILE, "%s has format_version %lld, and this langmol reads %d", path, version, MODEL_VERSION);
+        return FAIL(error, LANGMOL_BAD_FILE, "%s has format_version %lld, and this langmol reads %d", path,
+                    version, MODEL_VERSION);
     for (int s = 0; s < COUNT_OF(SETTINGS); s++) {
         const json_int_t value = json_integer_value(json_object_get(json, SETTINGS[s].name));
         if (value < 1 || value > SETTINGS[s].most || value % SETTINGS[s].step)
-            return FAIL(error, LANGMOL_BAD_FILE, "%s: %s should be a positive multiple of %d, at most %d", path, SETTINGS[s].name, SETTINGS[s].step, SETTINGS[s].most);
+            return FAIL(error, LANGMOL_BAD_FILE, "%s: %s should be a positive multiple of %d, at most %d",
+                        path, SETTINGS[s].name, SETTINGS[s].step, SETTINGS[s].most);
         *setting_in(config, s) = (int)value;
     }
     return LANGMOL_OK;
@@ -65,7 +68,8 @@ langmol_status config_read(Arena *arena, Config *config, const char *folder, lan
     json_t *json = json_loadb(file.data, file.size, 0, &problem);
     file_unmap(file);
     if (!json)
-        return FAIL(error, LANGMOL_BAD_FILE, "%s is damaged at line %d: %s", path, problem.line, problem.text);
+        return FAIL(error, LANGMOL_BAD_FILE, "%s is damaged at line %d: %s", path, problem.line,
+                    problem.text);
     const langmol_status status = config_from_json(config, json, path, error);
     json_decref(json);
     return status;
@@ -87,13 +91,15 @@ static langmol_status config_write(Config config, const char *path, langmol_erro
 }
 
 langmol_status weights_read(Arena *arena, const Weights *weights, const char *folder, langmol_error *error) {
-    return safetensors_read(path_join(arena, folder, "model.safetensors"), weights->parameters, weights->parameter_count, weights->data, NULL, error);
+    return safetensors_read(path_join(arena, folder, "model.safetensors"), weights->parameters,
+                            weights->parameter_count, weights->data, NULL, error);
 }
 
 langmol_status model_write(Arena *arena, const Weights *weights, const char *folder, langmol_error *error) {
     const char *path = path_join(arena, folder, "model.safetensors");
     TRY(config_write(weights->config, path_join(arena, folder, "config.json"), error));
-    return safetensors_write(path, weights->parameters, weights->parameter_count, weights->data, json_object(), error);
+    return safetensors_write(path, weights->parameters, weights->parameter_count, weights->data,
+                             json_object(), error);
 }
 
 typedef struct {

@@ -9,7 +9,8 @@ enum { PAIR_RELATIONS, TORSION_RELATIONS = RELATIONS, ARM_RELATIONS = 2 * RELATI
 /* Each parameter is a typical value plus a bounded correction, which keeps the layers stable. */
 static const float SPRING_SPAN[LANES] = {0.4f, 0.15f}, PLANE_SPAN[LANES] = {2.5f, 0.003f};
 static const float CONTACT_SPAN[LANES] = {1.2f, 0.03f, 0.03f, 0.06f};
-static const float TYPICAL_LAYER[LAYER_PARAMETERS] = {1, 1, 1, 0.5f}, LAYER_SPAN[LAYER_PARAMETERS] = {1, 1, 1, 0.5f};
+static const float TYPICAL_LAYER[LAYER_PARAMETERS] = {1, 1, 1, 0.5f},
+                   LAYER_SPAN[LAYER_PARAMETERS] = {1, 1, 1, 0.5f};
 
 /* Terms of one kind before the network has read them. With NULL arrays it only counts. */
 typedef struct {
@@ -22,8 +23,12 @@ typedef struct {
 
 static void allocate_terms(Tape *tape, TermList *list) {
     const int n = list->count;
-    *list = (TermList){0, list->atoms_each, NEW_UNSET(tape->arena, int, n * list->atoms_each), NEW_UNSET(tape->arena, int, 4 * n),
-                       NEW_UNSET(tape->arena, int, 3 * n), tape_zeros(tape, n, LANES)};
+    *list = (TermList){0,
+                       list->atoms_each,
+                       NEW_UNSET(tape->arena, int, n * list->atoms_each),
+                       NEW_UNSET(tape->arena, int, 4 * n),
+                       NEW_UNSET(tape->arena, int, 3 * n),
+                       tape_zeros(tape, n, LANES)};
 }
 
 typedef struct {
@@ -55,14 +60,20 @@ static void list_springs(TermList *list, const Graph *graph) {
         for (int k = 0; k < atom->degree; k++) {
             const int a = atom->links[k].atom;
             if (a > centre)
-                add_term(list, &(Term){{centre, a, NONE, NONE}, {SPRING_END, SPRING_END}, {relation_of(graph, centre, a), NONE, NONE},
-                                       typical_length(graph, centre, a), 0.25f});
+                add_term(list, &(Term){{centre, a, NONE, NONE},
+                                       {SPRING_END, SPRING_END},
+                                       {relation_of(graph, centre, a), NONE, NONE},
+                                       typical_length(graph, centre, a),
+                                       0.25f});
             for (int l = 0; l < k; l++) {
                 const int b = atom->links[l].atom;
                 if (graph_hops(graph, a, b) == 2)
-                    add_term(list, &(Term){{a, b, centre, NONE}, {SPRING_END, SPRING_END, SPRING_MIDDLE},
-                                           {relation_of(graph, a, b), arm_relation(graph, centre, a), arm_relation(graph, centre, b)},
-                                           list->atoms ? typical_span(graph, a, centre, b) : 0, 0.15f});
+                    add_term(list, &(Term){{a, b, centre, NONE},
+                                           {SPRING_END, SPRING_END, SPRING_MIDDLE},
+                                           {relation_of(graph, a, b), arm_relation(graph, centre, a),
+                                            arm_relation(graph, centre, b)},
+                                           list->atoms ? typical_span(graph, a, centre, b) : 0,
+                                           0.15f});
             }
         }
     }
@@ -77,8 +88,12 @@ static void list_torsion_planes(TermList *list, const Graph *graph, int b, int c
         for (int l = 0; l < graph->atoms[c].degree; l++) {
             const int a = graph->atoms[b].links[k].atom, d = graph->atoms[c].links[l].atom;
             if (a != c && d != b && a != d)
-                add_term(list, &(Term){{b, a, c, d}, {PLANE_INNER, PLANE_OUTER, PLANE_INNER, PLANE_OUTER},
-                                       {TORSION_RELATIONS + relation_of(graph, b, c), relation_of(graph, a, d), NONE}, 0, 0.003f});
+                add_term(list, &(Term){{b, a, c, d},
+                                       {PLANE_INNER, PLANE_OUTER, PLANE_INNER, PLANE_OUTER},
+                                       {TORSION_RELATIONS + relation_of(graph, b, c),
+                                        relation_of(graph, a, d), NONE},
+                                       0,
+                                       0.003f});
         }
     }
 }
@@ -88,9 +103,13 @@ static void list_planes(TermList *list, const Graph *graph) {
         const Atom *atom = &graph->atoms[centre];
         const Link *links = atom->links;
         if (atom->degree == 3 && (atom->shape == SHAPE_PLANAR || atom->shape == SHAPE_INVERTING))
-            add_term(list, &(Term){{centre, links[0].atom, links[1].atom, links[2].atom}, {SPRING_MIDDLE, PLANE_OUTER, PLANE_OUTER, PLANE_OUTER},
-                                   {arm_relation(graph, centre, links[0].atom), arm_relation(graph, centre, links[1].atom), arm_relation(graph, centre, links[2].atom)},
-                                   atom->shape == SHAPE_PLANAR ? 0 : 1.5f, 0.006f});
+            add_term(list, &(Term){{centre, links[0].atom, links[1].atom, links[2].atom},
+                                   {SPRING_MIDDLE, PLANE_OUTER, PLANE_OUTER, PLANE_OUTER},
+                                   {arm_relation(graph, centre, links[0].atom),
+                                    arm_relation(graph, centre, links[1].atom),
+                                    arm_relation(graph, centre, links[2].atom)},
+                                   atom->shape == SHAPE_PLANAR ? 0 : 1.5f,
+                                   0.006f});
         for (int k = 0; k < atom->heavy_degree && can_conjugate(atom); k++)
             if (links[k].atom > centre && can_conjugate(&graph->atoms[links[k].atom]))
                 list_torsion_planes(list, graph, centre, links[k].atom);
@@ -109,13 +128,16 @@ static void list_contacts(TermList *list, const Graph *graph, const float *x) {
     for (int a = 0; a < graph->count; a++)
         for (int b = 0; b < a; b++)
             if (graph_hops(graph, a, b) > 2 && in_range(x, a, b))
-                add_term(list, &(Term){{a, b, NONE, NONE}, {CONTACT_END, CONTACT_END}, {relation_of(graph, a, b), NONE, NONE},
-                                       onsets[(a >= graph->heavy_count) + (b >= graph->heavy_count)], 0.03f});
+                add_term(list, &(Term){{a, b, NONE, NONE},
+                                       {CONTACT_END, CONTACT_END},
+                                       {relation_of(graph, a, b), NONE, NONE},
+                                       onsets[(a >= graph->heavy_count) + (b >= graph->heavy_count)],
+                                       0.03f});
 }
 
 /* `up` is NULL for contacts, which are too many for a second layer. */
-static Terms read_terms(Tape *tape, const RefinerWeights *weights, const Refinee *molecule, const TermList *list, const Tensor *up,
-                        Tensor out, const float *span) {
+static Terms read_terms(Tape *tape, const RefinerWeights *weights, const Refinee *molecule,
+                        const TermList *list, const Tensor *up, Tensor out, const float *span) {
     const Tensor sum = tape_gather(tape, molecule->roles, list->roles, list->count, 4);
     tape_add_gather(tape, sum, weights->relations, list->relations, 3);
     Tensor hidden = tape_swiglu(tape, sum);
@@ -130,7 +152,7 @@ static Tensor encode_atoms(Tape *tape, const RefinerWeights *weights, const Refi
     for (int m = 0; m < count; m++)
         graphs[m] = molecules[m].graph;
     const AttentionLinks *links = links_of_graphs(tape->arena, graphs, count, true, GRAPH_REACH);
-    int *features = NEW_UNSET(tape->arena, int, links->queries * ATOM_FEATURES), *row = features;
+    int *features = NEW_UNSET(tape->arena, int, links->queries *ATOM_FEATURES), *row = features;
     for (int m = 0; m < count; m++)
         for (int i = 0; i < graphs[m]->count; i++, row += ATOM_FEATURES)
             atom_features(row, graphs[m], i, molecules[m].source);
@@ -139,7 +161,9 @@ static Tensor encode_atoms(Tape *tape, const RefinerWeights *weights, const Refi
 }
 
 void refiner_prepare(Tape *tape, const RefinerWeights *weights, Refinee *molecules, int count) {
-    const Tensor roles = tensor_reshaped(tape_linear(tape, encode_atoms(tape, weights, molecules, count), weights->roles), weights->relations.width);
+    const Tensor roles =
+        tensor_reshaped(tape_linear(tape, encode_atoms(tape, weights, molecules, count), weights->roles),
+                        weights->relations.width);
     int first_row = 0;
     for (Refinee *molecule = molecules; molecule < molecules + count; molecule++) {
         const Graph *graph = molecule->graph;
@@ -156,8 +180,10 @@ void refiner_prepare(Tape *tape, const RefinerWeights *weights, Refinee *molecul
         allocate_terms(tape, &planes);
         list_springs(&springs, graph);
         list_planes(&planes, graph);
-        molecule->springs = read_terms(tape, weights, molecule, &springs, &weights->spring_up, weights->spring_out, SPRING_SPAN);
-        molecule->planes = read_terms(tape, weights, molecule, &planes, &weights->plane_up, weights->plane_out, PLANE_SPAN);
+        molecule->springs = read_terms(tape, weights, molecule, &springs, &weights->spring_up,
+                                       weights->spring_out, SPRING_SPAN);
+        molecule->planes =
+            read_terms(tape, weights, molecule, &planes, &weights->plane_up, weights->plane_out, PLANE_SPAN);
     }
 }
 
@@ -169,7 +195,8 @@ Terms refiner_contacts(Tape *tape, const RefinerWeights *weights, const Refinee 
     return read_terms(tape, weights, molecule, &contacts, NULL, weights->contact_out, CONTACT_SPAN);
 }
 
-void refiner_predict(Tape *tape, const RefinerWeights *weights, const Refinee *molecule, Terms contacts, const float *times, Tensor x) {
+void refiner_predict(Tape *tape, const RefinerWeights *weights, const Refinee *molecule, Terms contacts,
+                     const float *times, Tensor x) {
     const int width = weights->schedule.width;
     const Tensor clock = tape_constant(tape, LANES, TIME_FEATURES), schedule = tape_zeros(tape, LANES, width);
     float *span = NEW_UNSET(tape->arena, float, width);
@@ -182,12 +209,19 @@ void refiner_predict(Tape *tape, const RefinerWeights *weights, const Refinee *m
         }
     }
     tape_add_squashed(tape, schedule, tape_linear(tape, clock, weights->schedule), span);
-    const Flow flow = {molecule->graph->count, width / LAYER_PARAMETERS, molecule->mobility, molecule->springs, contacts,
-                       molecule->planes, schedule.data, schedule.gradient};
+    const Flow flow = {molecule->graph->count,
+                       width / LAYER_PARAMETERS,
+                       molecule->mobility,
+                       molecule->springs,
+                       contacts,
+                       molecule->planes,
+                       schedule.data,
+                       schedule.gradient};
     tape_flow(tape, x, COPY(tape->arena, Flow, &flow, 1));
 }
 
-static void integrate_lanes(Tape *tape, const RefinerWeights *weights, const Refinee *molecule, Tensor x, int steps) {
+static void integrate_lanes(Tape *tape, const RefinerWeights *weights, const Refinee *molecule, Tensor x,
+                            int steps) {
     const Terms contacts = refiner_contacts(tape, weights, molecule, x);
     for (int step = 0; step < steps; step++) {
         const ArenaMark mark = arena_mark(tape->arena);
@@ -203,7 +237,8 @@ static void integrate_lanes(Tape *tape, const RefinerWeights *weights, const Ref
     }
 }
 
-void refiner_integrate(Tape *tape, const RefinerWeights *weights, const Refinee *molecule, Vec3 *conformers, int count, int steps) {
+void refiner_integrate(Tape *tape, const RefinerWeights *weights, const Refinee *molecule, Vec3 *conformers,
+                       int count, int steps) {
     const int n = molecule->graph->count;
     for (int first = 0; first < count && steps > 0; first += LANES) {
         const ArenaMark mark = arena_mark(tape->arena);

@@ -17,9 +17,11 @@ void refiner_prepare(Tape *tape, const RefinerWeights *weights, Refinee *molecul
 /* The pairs more than two bonds apart that are in range in any lane of x, which is [atoms * 3][LANES]. */
 Terms refiner_contacts(Tape *tape, const RefinerWeights *weights, const Refinee *molecule, Tensor x);
 /* Replaces x, at each lane's time, by the prediction for time 1. */
-void refiner_predict(Tape *tape, const RefinerWeights *weights, const Refinee *molecule, Terms contacts, const float *times, Tensor x);
+void refiner_predict(Tape *tape, const RefinerWeights *weights, const Refinee *molecule, Terms contacts,
+                     const float *times, Tensor x);
 /* Integrates the flow from time 0 to 1 for `count` conformers, [count][atoms]. */
-void refiner_integrate(Tape *tape, const RefinerWeights *weights, const Refinee *molecule, Vec3 *conformers, int count, int steps);
+void refiner_integrate(Tape *tape, const RefinerWeights *weights, const Refinee *molecule, Vec3 *conformers,
+                       int count, int steps);
 
 static inline Vec3 lane_get(const float *x, int atom, int lane) {
     const float *at = x + atom * 3 * LANES + lane;

@@ -6,7 +6,8 @@
 
 #include <jansson.h>
 
-/* `parameters` name the pieces of `data`, in order. Takes the reference to `metadata`, an object of strings. */
+/* `parameters` name the pieces of `data`, in order. Takes the reference to `metadata`, an object of strings.
+ */
 langmol_status safetensors_write(const char *path, const Parameter *parameters, int count, const float *data,
                                  json_t *metadata, langmol_error *error);
 /* Fills `data`. If `metadata` is not NULL, it gets a reference to the file's. */

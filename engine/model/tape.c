@@ -25,7 +25,8 @@ void tape_backward(Tape *tape) {
 
 Tensor tensor_rows(Tensor tensor, int first, int count) {
     const size_t offset = (size_t)first * (size_t)tensor.width;
-    return (Tensor){tensor.data + offset, tensor.gradient ? tensor.gradient + offset : NULL, count, tensor.width};
+    return (Tensor){tensor.data + offset, tensor.gradient ? tensor.gradient + offset : NULL, count,
+                    tensor.width};
 }
 
 Tensor tensor_reshaped(Tensor tensor, int width) {
@@ -33,7 +34,7 @@ Tensor tensor_reshaped(Tensor tensor, int width) {
 }
 
 Tensor tape_constant(Tape *tape, int rows, int width) {
-    return (Tensor){NEW(tape->arena, float, (size_t)rows * width), NULL, rows, width};
+    return (Tensor){NEW(tape->arena, float, (size_t)rows *width), NULL, rows, width};
 }
 
 static Tensor with_gradient(Tape *tape, Tensor tensor) {
@@ -46,7 +47,8 @@ Tensor tape_zeros(Tape *tape, int rows, int width) {
 }
 
 static Tensor unset(Tape *tape, int rows, int width) {
-    return with_gradient(tape, (Tensor){NEW_UNSET(tape->arena, float, (size_t)rows * width), NULL, rows, width});
+    return with_gradient(tape,
+                         (Tensor){NEW_UNSET(tape->arena, float, (size_t)rows *width), NULL, rows, width});
 }
 
 static void linear_backward(const Kernels *kernels, const Operation *op) {
@@ -79,20 +81,28 @@ Tensor tape_residual(Tape *tape, Tensor x, Tensor branch, Tensor w) {
     if (!tape->recording)
         return linear_into(tape, x, branch, w, true);
     const Tensor product = tape_linear(tape, branch, w);
-    const Tensor out = with_gradient(tape, (Tensor){COPY(tape->arena, float, x.data, tensor_size(x)), NULL, x.rows, x.width});
+    const Tensor out = with_gradient(
+        tape, (Tensor){COPY(tape->arena, float, x.data, tensor_size(x)), NULL, x.rows, x.width});
     const uint32_t seed = (uint32_t)random_bits(&tape->random);
     tape->kernels->dropout(out.data, product.data, tape->dropout, seed, tensor_size(out));
-    record(tape, (Operation){.backward = residual_backward, .out = out, .a = x, .b = product, .rate = tape->dropout, .seed = seed});
+    record(tape, (Operation){.backward = residual_backward,
+                             .out = out,
+                             .a = x,
+                             .b = product,
+                             .rate = tape->dropout,
+                             .seed = seed});
     return out;
 }
 
 static void gather_backward(const Kernels *kernels, const Operation *op) {
-    kernels->gather_backward(op->a.gradient, op->out.gradient, op->layout, op->out.rows, op->terms, op->out.width);
+    kernels->gather_backward(op->a.gradient, op->out.gradient, op->layout, op->out.rows, op->terms,
+                             op->out.width);
 }
 
 void tape_add_gather(Tape *tape, Tensor sum, Tensor table, const int *index, int terms) {
     tape->kernels->gather(sum.data, table.data, index, sum.rows, terms, sum.width);
-    record(tape, (Operation){.backward = gather_backward, .out = sum, .a = table, .layout = index, .terms = terms});
+    record(tape,
+           (Operation){.backward = gather_backward, .out = sum, .a = table, .layout = index, .terms = terms});
 }
 
 Tensor tape_gather(Tape *tape, Tensor table, const int *index, int rows, int terms) {
@@ -102,7 +112,8 @@ Tensor tape_gather(Tape *tape, Tensor table, const int *index, int rows, int ter
 }
 
 static void rmsnorm_backward(const Kernels *kernels, const Operation *op) {
-    kernels->rmsnorm_backward(op->a.gradient, op->b.gradient, op->out.gradient, op->a.data, op->b.data, op->a.rows, op->a.width);
+    kernels->rmsnorm_backward(op->a.gradient, op->b.gradient, op->out.gradient, op->a.data, op->b.data,
+                              op->a.rows, op->a.width);
 }
 
 Tensor tape_rmsnorm(Tape *tape, Tensor x, Tensor gain) {
@@ -124,7 +135,8 @@ Tensor tape_swiglu(Tape *tape, Tensor x) {
 }
 
 static void squash_backward(const Kernels *kernels, const Operation *op) {
-    kernels->squash_backward(op->a.gradient, op->out.gradient, op->a.data, op->layout, op->a.rows, op->a.width);
+    kernels->squash_backward(op->a.gradient, op->out.gradient, op->a.data, op->layout, op->a.rows,
+                             op->a.width);
 }
 
 void tape_add_squashed(Tape *tape, Tensor sum, Tensor x, const float *span) {
@@ -133,20 +145,27 @@ void tape_add_squashed(Tape *tape, Tensor sum, Tensor x, const float *span) {
 }
 
 static void attention_backward(const Kernels *kernels, const Operation *op) {
-    kernels->attention_backward(op->a.gradient, op->b.gradient, op->c.gradient, op->out.gradient, op->out.data, op->saved,
-                                op->a.data, op->b.data, op->layout, op->a.width);
+    kernels->attention_backward(op->a.gradient, op->b.gradient, op->c.gradient, op->out.gradient,
+                                op->out.data, op->saved, op->a.data, op->b.data, op->layout, op->a.width);
 }
 
 Tensor tape_attention(Tape *tape, Tensor query, Tensor memory, Tensor bias, const AttentionLinks *links) {
     const Tensor out = unset(tape, query.rows, query.width);
     float *weights = NEW_UNSET(tape->arena, float, (size_t)links->start[links->queries] * HEADS);
     tape->kernels->attention(out.data, weights, query.data, memory.data, bias.data, links, query.width);
-    record(tape, (Operation){.backward = attention_backward, .out = out, .a = query, .b = memory, .c = bias, .layout = links, .saved = weights});
+    record(tape, (Operation){.backward = attention_backward,
+                             .out = out,
+                             .a = query,
+                             .b = memory,
+                             .c = bias,
+                             .layout = links,
+                             .saved = weights});
     return out;
 }
 
 static void pool_backward(const Kernels *kernels, const Operation *op) {
-    kernels->pool_backward(op->a.gradient, op->b.gradient, op->out.gradient, op->a.data, op->b.data, op->layout);
+    kernels->pool_backward(op->a.gradient, op->b.gradient, op->out.gradient, op->a.data, op->b.data,
+                           op->layout);
 }
 
 Tensor tape_pool(Tape *tape, Tensor base, Tensor w, const View *view) {
@@ -162,7 +181,9 @@ static void flow_backward(const Kernels *kernels, const Operation *op) {
 
 void tape_flow(Tape *tape, Tensor x, const Flow *flow) {
     const Tensor scratch = {NEW_UNSET(tape->arena, float, 2 * tensor_size(x)), NULL, 2 * x.rows, x.width};
-    float *trace = tape->recording ? NEW_UNSET(tape->arena, float, tensor_size(scratch) * flow->layers) : NULL;
+    float *trace =
+        tape->recording ? NEW_UNSET(tape->arena, float, tensor_size(scratch) * flow->layers) : NULL;
     tape->kernels->flow(x.data, scratch.data, trace, flow);
-    record(tape, (Operation){.backward = flow_backward, .out = x, .a = scratch, .layout = flow, .saved = trace});
+    record(tape,
+           (Operation){.backward = flow_backward, .out = x, .a = scratch, .layout = flow, .saved = trace});
 }

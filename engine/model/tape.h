@@ -23,8 +23,12 @@ typedef struct {
     Operation *last;
 } Tape;
 
-static inline size_t tensor_size(Tensor tensor) { return (size_t)tensor.rows * (size_t)tensor.width; }
-static inline float *tensor_row(Tensor tensor, int row) { return tensor.data + (size_t)row * (size_t)tensor.width; }
+static inline size_t tensor_size(Tensor tensor) {
+    return (size_t)tensor.rows * (size_t)tensor.width;
+}
+static inline float *tensor_row(Tensor tensor, int row) {
+    return tensor.data + (size_t)row * (size_t)tensor.width;
+}
 Tensor tensor_rows(Tensor tensor, int first, int count);
 Tensor tensor_reshaped(Tensor tensor, int width);
 

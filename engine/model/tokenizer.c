@@ -29,7 +29,8 @@ static Closure find_closure(const Planner *planner, int from, int through) {
     int tail = 0;
     for (int k = 0; k < atoms[from].heavy_degree; k++) {
         const Link *link = &atoms[from].links[k];
-        if (link->ring != NONE && !is_placed(planner, link->atom) && (through == NONE || link->atom == through)) {
+        if (link->ring != NONE && !is_placed(planner, link->atom) &&
+            (through == NONE || link->atom == through)) {
             planner->depth[link->atom] = 1;
             planner->origin[link->atom] = planner->queue[tail++] = link->atom;
         }
@@ -127,7 +128,9 @@ static int axis_of(const Graph *graph, const Placement *next) {
         return NONE;
     const Axis *axis = &graph->axes[index];
     const int end = axis->atoms[2] == next->parent;
-    return axis->inner[end] == next->behind && graph_hops(graph, next->reference, axis->atoms[2 - end]) == 1 ? index : NONE;
+    return axis->inner[end] == next->behind && graph_hops(graph, next->reference, axis->atoms[2 - end]) == 1
+               ? index
+               : NONE;
 }
 
 static void describe_branch(const Planner *planner, Placement *next) {
@@ -137,9 +140,12 @@ static void describe_branch(const Planner *planner, Placement *next) {
     if (axis != NONE)
         next->side = axis_side(planner->isomer, graph, axis, next->reference, next->atom);
     if (bond->type == BOND_AROMATIC)
-        next->side = ring_next(&graph->rings[bond->ring], next->parent, next->behind) == next->atom ? SIDE_CIS : SIDE_TRANS;
+        next->side = ring_next(&graph->rings[bond->ring], next->parent, next->behind) == next->atom
+                         ? SIDE_CIS
+                         : SIDE_TRANS;
     next->torsion = side_torsion(next->side);
-    next->is_token = !atom_is_straight(&graph->atoms[next->parent]) && (next->side == SIDE_OPEN || ring > LARGEST_FLAT_RING);
+    next->is_token = !atom_is_straight(&graph->atoms[next->parent]) &&
+                     (next->side == SIDE_OPEN || ring > LARGEST_FLAT_RING);
     find_flanks(planner, next->parent, next->behind, next->atom, next->flanks);
     if (graph_hops(graph, next->behind, next->reference) == 1)
         find_flanks(planner, next->behind, next->parent, next->reference, next->flanks + 2);
@@ -152,12 +158,15 @@ static void describe_sibling(const Planner *planner, Placement *next) {
     if (next->side == SIDE_OPEN && parent->shape == SHAPE_PLANAR) {
         next->side = SIDE_TRANS;
         next->torsion = PI;
-    } else if (next->side != SIDE_OPEN && (parent->shape == SHAPE_TETRAHEDRAL || parent->shape == SHAPE_PYRAMIDAL)) {
+    } else if (next->side != SIDE_OPEN &&
+               (parent->shape == SHAPE_TETRAHEDRAL || parent->shape == SHAPE_PYRAMIDAL)) {
         const float to_behind = typical_angle(graph, next->atom, next->parent, next->behind);
         const float between = typical_angle(graph, next->reference, next->parent, next->behind);
         const float to_reference = typical_angle(graph, next->atom, next->parent, next->reference);
-        const float cosine = (cosf(to_reference) - cosf(to_behind) * cosf(between)) / (sinf(to_behind) * sinf(between));
-        next->torsion = acosf(min_float(0.8f, max_float(-0.9f, cosine))) * (next->side == SIDE_PLUS ? 1.f : -1.f);
+        const float cosine =
+            (cosf(to_reference) - cosf(to_behind) * cosf(between)) / (sinf(to_behind) * sinf(between));
+        next->torsion =
+            acosf(min_float(0.8f, max_float(-0.9f, cosine))) * (next->side == SIDE_PLUS ? 1.f : -1.f);
     } else {
         next->is_token = true;
     }
@@ -173,7 +182,8 @@ static void append(Planner *planner, Placement next) {
         describe_branch(planner, &next);
     else if (next.role != ROLE_START)
         describe_sibling(planner, &next);
-    const Closure closure = next.parent == NONE ? (Closure){NONE, 0, NONE} : find_closure(planner, next.parent, next.atom);
+    const Closure closure =
+        next.parent == NONE ? (Closure){NONE, 0, NONE} : find_closure(planner, next.parent, next.atom);
     next.ring_end = closure.end;
     next.atoms_to_close = closure.length;
     if (next.is_token)
@@ -186,7 +196,8 @@ static int first_child(const Planner *planner, int parent, int behind) {
     const Graph *graph = planner->graph;
     const int ring = behind == NONE ? NONE : graph_link(graph, parent, behind)->ring;
     const int in_ring = ring == NONE ? NONE : ring_next(&graph->rings[ring], parent, behind);
-    return in_ring != NONE && !is_placed(planner, in_ring) ? in_ring : best_neighbour(planner, parent, NONE, false);
+    return in_ring != NONE && !is_placed(planner, in_ring) ? in_ring
+                                                           : best_neighbour(planner, parent, NONE, false);
 }
 
 /* Places the parent's remaining heavy neighbours, or with `hydrogens` its hydrogens. */
@@ -194,12 +205,15 @@ static void expand(Planner *planner, int parent, bool hydrogens) {
     const Atom *atom = &planner->graph->atoms[parent];
     int placed[MAX_DEGREE];
     const int count = placed_neighbours(planner, parent, placed);
-    Placement next = {.parent = parent, .behind = count > 0 ? placed[0] : NONE, .reference = count > 1 ? placed[1] : NONE};
+    Placement next = {
+        .parent = parent, .behind = count > 0 ? placed[0] : NONE, .reference = count > 1 ? placed[1] : NONE};
     next.role = count > 1 ? ROLE_CLOSURE : ROLE_BRANCH;
     if (count == 1)
         choose_reference(planner, &next);
     for (int k = atom->heavy_degree;; k++) {
-        next.atom = !hydrogens ? first_child(planner, parent, next.behind) : k < atom->degree ? atom->links[k].atom : NONE;
+        next.atom = !hydrogens         ? first_child(planner, parent, next.behind)
+                    : k < atom->degree ? atom->links[k].atom
+                                       : NONE;
         if (next.atom == NONE)
             return;
         append(planner, next);
@@ -243,7 +257,8 @@ static int choose_root(const Planner *planner) {
         for (int j = 0; j < graph->heavy_count; j++)
             reach = max_int(reach, graph_hops(graph, i, j));
         const bool gives_no_plane = graph->atoms[i].heavy_degree < 2 || atom_is_straight(&graph->atoms[i]);
-        const float cost = (float)(reach + FAR_HOPS * gives_no_plane) + priority_of(planner, i) * (planner->priority ? 3.f : 1.f);
+        const float cost = (float)(reach + FAR_HOPS * gives_no_plane) +
+                           priority_of(planner, i) * (planner->priority ? 3.f : 1.f);
         if (cost < lowest) {
             lowest = cost;
             root = i;
@@ -260,11 +275,18 @@ static bool has_free_hydrogens(const Atom *atom) {
 
 Plan tokenize(Arena *arena, const Graph *graph, const Isomer *isomer, const float *priority) {
     const int n = graph->count;
-    Planner planner = {{graph, 0, 0, NEW_UNSET(arena, Placement, n), NEW_UNSET(arena, int, n), NEW_UNSET(arena, int, n)},
-                       graph, isomer, priority, NEW(arena, int, n), NEW_UNSET(arena, int, n), NEW_UNSET(arena, int, n)};
+    Planner planner = {
+        {graph, 0, 0, NEW_UNSET(arena, Placement, n), NEW_UNSET(arena, int, n), NEW_UNSET(arena, int, n)},
+        graph,
+        isomer,
+        priority,
+        NEW(arena, int, n),
+        NEW_UNSET(arena, int, n),
+        NEW_UNSET(arena, int, n)};
     for (int i = 0; i < n; i++)
         planner.plan.step_of[i] = NONE;
-    append(&planner, (Placement){.atom = choose_root(&planner), .parent = NONE, .behind = NONE, .reference = NONE});
+    append(&planner,
+           (Placement){.atom = choose_root(&planner), .parent = NONE, .behind = NONE, .reference = NONE});
     for (int parent; (parent = next_to_expand(&planner)) != NONE;)
         expand(&planner, parent, false);
     for (int step = 0; step < graph->heavy_count; step++)
@@ -285,5 +307,6 @@ Frame placement_frame(const Placement *placement, const Vec3 *xyz) {
 }
 
 float placement_torsion(const Placement *placement, const Vec3 *xyz) {
-    return dihedral(xyz[placement->reference], xyz[placement->behind], xyz[placement->parent], xyz[placement->atom]);
+    return dihedral(xyz[placement->reference], xyz[placement->behind], xyz[placement->parent],
+                    xyz[placement->atom]);
 }

@@ -19,10 +19,10 @@ typedef struct {
     Role role;
     Side side;
     bool is_token;
-    float torsion;       /* the typical value, where it is no token */
-    int ring_end;        /* the placed atom that the ring being built has to reach, or NONE */
-    int atoms_to_close;  /* before that happens, this one included */
-    int flanks[FLANKS];  /* the other heavy neighbours of parent and behind, on the plus and minus sides */
+    float torsion;      /* the typical value, where it is no token */
+    int ring_end;       /* the placed atom that the ring being built has to reach, or NONE */
+    int atoms_to_close; /* before that happens, this one included */
+    int flanks[FLANKS]; /* the other heavy neighbours of parent and behind, on the plus and minus sides */
 } Placement;
 
 typedef struct {
@@ -36,8 +36,12 @@ typedef struct {
 /* `priority` breaks ties between atoms, lowest first, within [0, 1). Without it their order does. */
 Plan tokenize(Arena *arena, const Graph *graph, const Isomer *isomer, const float *priority);
 
-static inline const Placement *plan_token(const Plan *plan, int token) { return &plan->placements[plan->tokens[token]]; }
-static inline float bin_torsion(int bin) { return (float)bin * (2 * PI / TORSION_BINS); }
+static inline const Placement *plan_token(const Plan *plan, int token) {
+    return &plan->placements[plan->tokens[token]];
+}
+static inline float bin_torsion(int bin) {
+    return (float)bin * (2 * PI / TORSION_BINS);
+}
 
 /* Whether the torsion is the offset between two arms of a tetrahedron, which the prompt fine-tunes. */
 static inline bool placement_is_offset(const Placement *placement) {

@@ -8,7 +8,8 @@ Tensor stack_forward(Tape *tape, const Stack *stack, Tensor x, const AttentionLi
         const ArenaMark mark = arena_mark(tape->arena);
         const Tensor normed = tape_rmsnorm(tape, x, block->attention_norm);
         if (cache)
-            tape->kernels->linear(tensor_row(cache->memory[b], cache->used), normed.data, block->memory.data, x.rows, x.width, 2 * x.width, false);
+            tape->kernels->linear(tensor_row(cache->memory[b], cache->used), normed.data, block->memory.data,
+                                  x.rows, x.width, 2 * x.width, false);
         const Tensor memory = cache ? cache->memory[b] : tape_linear(tape, normed, block->memory);
         const Tensor query = tape_linear(tape, normed, block->query);
         x = tape_residual(tape, x, tape_attention(tape, query, memory, block->bias, links), block->output);
@@ -23,7 +24,8 @@ Tensor stack_forward(Tape *tape, const Stack *stack, Tensor x, const AttentionLi
 }
 
 AttentionLinks *links_new(Arena *arena, int most_queries, size_t most_links) {
-    const AttentionLinks links = {0, NEW(arena, int, most_queries + 1), NEW_UNSET(arena, int, most_links), NEW_UNSET(arena, int, most_links)};
+    const AttentionLinks links = {0, NEW(arena, int, most_queries + 1), NEW_UNSET(arena, int, most_links),
+                                  NEW_UNSET(arena, int, most_links)};
     return COPY(arena, AttentionLinks, &links, 1);
 }
 
@@ -42,7 +44,8 @@ static int row_count(const Graph *graph, bool hydrogens) {
     return hydrogens ? graph->count : graph->heavy_count;
 }
 
-AttentionLinks *links_of_graphs(Arena *arena, const Graph *const *graphs, int count, bool hydrogens, int reach) {
+AttentionLinks *links_of_graphs(Arena *arena, const Graph *const *graphs, int count, bool hydrogens,
+                                int reach) {
     int rows = 0;
     size_t pairs = 0;
     for (int g = 0; g < count; g++) {

@@ -18,4 +18,5 @@ void links_begin_query(AttentionLinks *links);
 void links_add(AttentionLinks *links, int key, int relation);
 
 /* Links each atom to those within `reach` bonds, for graphs whose rows follow one another. */
-AttentionLinks *links_of_graphs(Arena *arena, const Graph *const *graphs, int count, bool hydrogens, int reach);
+AttentionLinks *links_of_graphs(Arena *arena, const Graph *const *graphs, int count, bool hydrogens,
+                                int reach);

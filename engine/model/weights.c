@@ -11,18 +11,26 @@ typedef struct {
 } Binder;
 
 Config config_default(void) {
-    return (Config){.prompt_width = 128, .prompt_blocks = 5, .step_width = 96, .step_blocks = 2,
-                    .refiner_width = 64, .refiner_blocks = 3, .refiner_layers = 16, .refine_steps = 2};
+    return (Config){.prompt_width = 128,
+                    .prompt_blocks = 5,
+                    .step_width = 96,
+                    .step_blocks = 2,
+                    .refiner_width = 64,
+                    .refiner_blocks = 3,
+                    .refiner_layers = 16,
+                    .refine_steps = 2};
 }
 
 static Tensor bind(Binder *binder, const char *name, ParameterKind kind, int rows, int width) {
     Weights *weights = binder->weights;
     const size_t offset = weights->size;
     Parameter *parameter = &weights->parameters[weights->parameter_count++];
-    *parameter = (Parameter){.kind = kind, .network = binder->network, .offset = offset, .rows = rows, .width = width};
+    *parameter =
+        (Parameter){.kind = kind, .network = binder->network, .offset = offset, .rows = rows, .width = width};
     snprintf(parameter->name, sizeof parameter->name, "%s.%s", binder->prefix, name);
     weights->size += (size_t)rows * (size_t)width;
-    return (Tensor){weights->data ? weights->data + offset : NULL, weights->gradient ? weights->gradient + offset : NULL, rows, width};
+    return (Tensor){weights->data ? weights->data + offset : NULL,
+                    weights->gradient ? weights->gradient + offset : NULL, rows, width};
 }
 
 static void bind_stack(Stack *stack, Binder binder, const char *name, int count, int width) {
@@ -50,10 +58,12 @@ static void bind_decoder(Weights *weights) {
     decoder->features = bind(&binder, "features", PARAMETER_EMBEDDING, FEATURE_ROWS, wide);
     bind_stack(&decoder->prompt, binder, "decoder.prompt", weights->config.prompt_blocks, wide);
     decoder->geometry_up = bind(&binder, "geometry_up", PARAMETER_MATRIX, GEOMETRY_ATOMS * wide, narrow);
-    decoder->geometry_features = bind(&binder, "geometry_features", PARAMETER_EMBEDDING, FEATURE_ROWS, narrow);
+    decoder->geometry_features =
+        bind(&binder, "geometry_features", PARAMETER_EMBEDDING, FEATURE_ROWS, narrow);
     decoder->geometry_out = bind(&binder, "geometry_out", PARAMETER_HEAD, narrow / 2, LANES);
     decoder->context_up = bind(&binder, "context_up", PARAMETER_MATRIX, CONTEXT_ATOMS * wide, 3 * narrow);
-    decoder->context_features = bind(&binder, "context_features", PARAMETER_EMBEDDING, FEATURE_ROWS, 3 * narrow);
+    decoder->context_features =
+        bind(&binder, "context_features", PARAMETER_EMBEDDING, FEATURE_ROWS, 3 * narrow);
     decoder->context_down = bind(&binder, "context_down", PARAMETER_MATRIX, 3 * narrow / 2, narrow);
     decoder->view_atom = bind(&binder, "view_atom", PARAMETER_MATRIX, wide, VIEW_WIDTH);
     decoder->view_token = bind(&binder, "view_token", PARAMETER_MATRIX, narrow, VIEW_WIDTH);
@@ -78,7 +88,8 @@ static void bind_refiner(Weights *weights) {
     refiner->plane_up = bind(&binder, "plane_up", PARAMETER_MATRIX, width, 2 * width);
     refiner->plane_out = bind(&binder, "plane_out", PARAMETER_HEAD, width, LANES);
     refiner->contact_out = bind(&binder, "contact_out", PARAMETER_HEAD, width, LANES);
-    refiner->schedule = bind(&binder, "schedule", PARAMETER_HEAD, TIME_FEATURES, weights->config.refiner_layers * LAYER_PARAMETERS);
+    refiner->schedule = bind(&binder, "schedule", PARAMETER_HEAD, TIME_FEATURES,
+                             weights->config.refiner_layers * LAYER_PARAMETERS);
 }
 
 void weights_bind(Weights *weights, const Config *config, float *data, float *gradient) {
@@ -90,7 +101,8 @@ void weights_bind(Weights *weights, const Config *config, float *data, float *gr
 }
 
 static float initial_value(const Parameter *parameter, int row, int column, Random *random) {
-    static const float reach[HEADS] = {3, 2, 1.5f, 1, 0.7f, 0.4f, 0.2f, 0.05f}; /* from neighbours to the whole molecule */
+    static const float reach[HEADS] = {3,    2,    1.5f, 1,
+                                       0.7f, 0.4f, 0.2f, 0.05f}; /* from neighbours to the whole molecule */
     switch (parameter->kind) {
     case PARAMETER_MATRIX:
         return random_normal(random) * 0.7f / sqrtf((float)parameter->rows);

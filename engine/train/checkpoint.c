@@ -20,12 +20,14 @@ bool checkpoint_exists(Arena *arena, const char *folder) {
     return access(path_join(arena, folder, FILE_NAME), F_OK) == 0;
 }
 
-langmol_status checkpoint_write(Arena *arena, const Checkpoint *checkpoint, size_t weight_count, const char *folder, langmol_error *error) {
+langmol_status checkpoint_write(Arena *arena, const Checkpoint *checkpoint, size_t weight_count,
+                                const char *folder, langmol_error *error) {
     const char *path = path_join(arena, folder, FILE_NAME);
     Parameter arrays[ARRAYS];
     lay_out(arrays, weight_count);
-    json_t *state = json_pack("{si sI sf s[ff] sI}", "format_version", CHECKPOINT_VERSION, "step", (json_int_t)checkpoint->step, "seconds",
-                              checkpoint->seconds, "usual_norm", checkpoint->usual_norm[0], checkpoint->usual_norm[1], "data_checksum",
+    json_t *state = json_pack("{si sI sf s[ff] sI}", "format_version", CHECKPOINT_VERSION, "step",
+                              (json_int_t)checkpoint->step, "seconds", checkpoint->seconds, "usual_norm",
+                              checkpoint->usual_norm[0], checkpoint->usual_norm[1], "data_checksum",
                               (json_int_t)checkpoint->data_checksum);
     char *text = json_dumps(state, JSON_COMPACT);
     json_t *metadata = json_pack("{ss}", "state", text);
@@ -34,7 +36,8 @@ langmol_status checkpoint_write(Arena *arena, const Checkpoint *checkpoint, size
     return safetensors_write(path, arrays, ARRAYS, checkpoint->arrays, metadata, error);
 }
 
-langmol_status checkpoint_read(Arena *arena, Checkpoint *checkpoint, size_t weight_count, const char *folder, langmol_error *error) {
+langmol_status checkpoint_read(Arena *arena, Checkpoint *checkpoint, size_t weight_count, const char *folder,
+                               langmol_error *error) {
     const char *path = path_join(arena, folder, FILE_NAME);
     Parameter arrays[ARRAYS];
     lay_out(arrays, weight_count);
@@ -43,8 +46,9 @@ langmol_status checkpoint_read(Arena *arena, Checkpoint *checkpoint, size_t weig
     json_t *state = json_loads(json_string_value(json_object_get(metadata, "state")), 0, NULL);
     int version = 0;
     json_int_t step = 0, checksum = 0;
-    const int failed = json_unpack(state, "{si sI sF s[FF] sI}", "format_version", &version, "step", &step, "seconds", &checkpoint->seconds,
-                                   "usual_norm", &checkpoint->usual_norm[0], &checkpoint->usual_norm[1], "data_checksum", &checksum);
+    const int failed = json_unpack(state, "{si sI sF s[FF] sI}", "format_version", &version, "step", &step,
+                                   "seconds", &checkpoint->seconds, "usual_norm", &checkpoint->usual_norm[0],
+                                   &checkpoint->usual_norm[1], "data_checksum", &checksum);
     json_decref(state);
     json_decref(metadata);
     if (failed || version != CHECKPOINT_VERSION || step < 0)

@@ -12,5 +12,7 @@ typedef struct {
 } Checkpoint;
 
 bool checkpoint_exists(Arena *arena, const char *folder);
-langmol_status checkpoint_write(Arena *arena, const Checkpoint *checkpoint, size_t weight_count, const char *folder, langmol_error *error);
-langmol_status checkpoint_read(Arena *arena, Checkpoint *checkpoint, size_t weight_count, const char *folder, langmol_error *error);
+langmol_status checkpoint_write(Arena *arena, const Checkpoint *checkpoint, size_t weight_count,
+                                const char *folder, langmol_error *error);
+langmol_status checkpoint_read(Arena *arena, Checkpoint *checkpoint, size_t weight_count, const char *folder,
+                               langmol_error *error);

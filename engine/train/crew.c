@@ -36,7 +36,8 @@ static void *work(void *context) {
     Shift *shift = context;
     Worker worker = {shift, shift->next_worker++};
     pthread_t next;
-    const bool started = worker.worker + 1 < shift->crew->size && pthread_create(&next, NULL, work, shift) == 0;
+    const bool started =
+        worker.worker + 1 < shift->crew->size && pthread_create(&next, NULL, work, shift) == 0;
     if (arena_run(&shift->crew->arenas[worker.worker], take_jobs, &worker, NULL) != LANGMOL_OK)
         shift->failed = true;
     if (started)

@@ -63,10 +63,12 @@ langmol_molecule dataset_molecule(Arena *arena, const langmol_dataset *dataset, 
     langmol_atom *atoms = NEW_UNSET(arena, langmol_atom, header.atom_count);
     langmol_bond *bonds = NEW_UNSET(arena, langmol_bond, header.bond_count);
     for (int i = 0; i < header.atom_count; i++)
-        atoms[i] = (langmol_atom){packed.atoms[i].element, packed.atoms[i].charge, 0, packed.atoms[i].implicit_hydrogens};
+        atoms[i] = (langmol_atom){packed.atoms[i].element, packed.atoms[i].charge, 0,
+                                  packed.atoms[i].implicit_hydrogens};
     for (int b = 0; b < header.bond_count; b++) {
         const PackedBond bond = packed.bonds[b];
-        bonds[b] = (langmol_bond){bond.first, bond.second, bond.order & ~AROMATIC_FLAG, bond.order & AROMATIC_FLAG};
+        bonds[b] =
+            (langmol_bond){bond.first, bond.second, bond.order & ~AROMATIC_FLAG, bond.order & AROMATIC_FLAG};
     }
     return (langmol_molecule){header.atom_count, header.bond_count, 0, atoms, bonds, NULL};
 }
@@ -125,13 +127,14 @@ static langmol_status validate_task(Arena *arena, void *molecule, langmol_error 
     return molecule_validate(arena, molecule, error);
 }
 
-static langmol_status pack_conformer(PackedPosition *packed, const Vec3 *xyz, const langmol_molecule *molecule,
-                                     langmol_error *error) {
+static langmol_status pack_conformer(PackedPosition *packed, const Vec3 *xyz,
+                                     const langmol_molecule *molecule, langmol_error *error) {
     for (int b = 0; b < molecule->bond_count; b++) {
         const langmol_bond *bond = &molecule->bonds[b];
         const float length = distance(xyz[bond->first], xyz[bond->second]);
         if (!(length > 0.5f && length < 4))
-            return FAIL(error, LANGMOL_BAD_MOLECULE, "the bond between atoms %d and %d is %.2f A long", bond->first + 1, bond->second + 1, length);
+            return FAIL(error, LANGMOL_BAD_MOLECULE, "the bond between atoms %d and %d is %.2f A long",
+                        bond->first + 1, bond->second + 1, length);
     }
     Vec3 centroid = {0};
     for (int i = 0; i < molecule->atom_count; i++)
@@ -145,21 +148,28 @@ static langmol_status pack_conformer(PackedPosition *packed, const Vec3 *xyz, co
     return LANGMOL_OK;
 }
 
-langmol_status langmol_dataset_add(langmol_dataset *dataset, const langmol_molecule *molecule, const float *coordinates,
-                                   int conformers, langmol_source source, langmol_error *error) {
+langmol_status langmol_dataset_add(langmol_dataset *dataset, const langmol_molecule *molecule,
+                                   const float *coordinates, int conformers, langmol_source source,
+                                   langmol_error *error) {
     if (conformers < 1 || conformers > UINT16_MAX || source > LANGMOL_SOURCE_ANY)
-        return FAIL(error, LANGMOL_BAD_ARGUMENT, "an ensemble needs a source and 1 to %d conformers", UINT16_MAX);
+        return FAIL(error, LANGMOL_BAD_ARGUMENT, "an ensemble needs a source and 1 to %d conformers",
+                    UINT16_MAX);
     TRY(arena_run_once(validate_task, (void *)molecule, error));
     const size_t n = (size_t)molecule->atom_count;
-    TRY(begin_record(dataset, (RecordHeader){(uint16_t)n, (uint16_t)molecule->bond_count, (uint16_t)conformers, (uint16_t)source}, error));
+    TRY(begin_record(
+        dataset,
+        (RecordHeader){(uint16_t)n, (uint16_t)molecule->bond_count, (uint16_t)conformers, (uint16_t)source},
+        error));
     const Record record = record_at(dataset, dataset->count);
     for (size_t i = 0; i < n; i++) {
         const langmol_atom *atom = &molecule->atoms[i];
-        record.atoms[i] = (PackedAtom){(uint8_t)atom->element, (int8_t)atom->charge, (uint16_t)atom->implicit_hydrogens};
+        record.atoms[i] =
+            (PackedAtom){(uint8_t)atom->element, (int8_t)atom->charge, (uint16_t)atom->implicit_hydrogens};
     }
     for (int b = 0; b < molecule->bond_count; b++) {
         const langmol_bond *bond = &molecule->bonds[b];
-        record.bonds[b] = (PackedBond){(uint16_t)bond->first, (uint16_t)bond->second, (uint16_t)(bond->order | (bond->aromatic ? AROMATIC_FLAG : 0))};
+        record.bonds[b] = (PackedBond){(uint16_t)bond->first, (uint16_t)bond->second,
+                                       (uint16_t)(bond->order | (bond->aromatic ? AROMATIC_FLAG : 0))};
     }
     for (int c = 0; c < conformers; c++)
         TRY(pack_conformer(record.positions + c * n, (const Vec3 *)coordinates + c * n, molecule, error));
@@ -172,7 +182,8 @@ bool langmol_is_pack(const char *path) {
     FILE *stream = fopen(path, "rbe");
     if (!stream)
         return false;
-    const bool matches = fread(magic, sizeof magic, 1, stream) == 1 && memcmp(magic, PACK_MAGIC, sizeof magic) == 0;
+    const bool matches =
+        fread(magic, sizeof magic, 1, stream) == 1 && memcmp(magic, PACK_MAGIC, sizeof magic) == 0;
     fclose(stream);
     return matches;
 }
@@ -190,7 +201,8 @@ static langmol_status read_task(Arena *arena, void *context, langmol_error *erro
     if (reading->file.size < sizeof *pack || memcmp(pack->magic, PACK_MAGIC, sizeof PACK_MAGIC) != 0)
         return FAIL(error, LANGMOL_BAD_FILE, "%s is not a langmol pack", reading->path);
     if (pack->version != PACK_VERSION)
-        return FAIL(error, LANGMOL_BAD_FILE, "%s has pack format %u, which needs a newer langmol", reading->path, pack->version);
+        return FAIL(error, LANGMOL_BAD_FILE, "%s has pack format %u, which needs a newer langmol",
+                    reading->path, pack->version);
     const char *at = (const char *)(pack + 1);
     size_t left = reading->file.size - sizeof *pack;
     bool sound = hash_bytes(at, left) == pack->checksum;
@@ -210,7 +222,8 @@ static langmol_status read_task(Arena *arena, void *context, langmol_error *erro
         at += size;
         left -= size;
     }
-    return sound && left == 0 ? LANGMOL_OK : FAIL(error, LANGMOL_BAD_FILE, "%s is damaged or cut short", reading->path);
+    return sound && left == 0 ? LANGMOL_OK
+                              : FAIL(error, LANGMOL_BAD_FILE, "%s is damaged or cut short", reading->path);
 }
 
 langmol_status langmol_dataset_read(langmol_dataset *dataset, const char *path, langmol_error *error) {

@@ -1,9 +1,10 @@
 #include "model/decoder.h"
 #include "train/losses.h"
 
-enum { MOST_CONFORMERS = 4 }; /* of one molecule, which share its prompt */
+enum { MOST_CONFORMERS = 4 };              /* of one molecule, which share its prompt */
 static const float TARGET_SHARPNESS = 200; /* a von Mises target about 4 degrees wide */
-static const float GEOMETRY_WEIGHTS[3] = {[GEOMETRY_LENGTH] = 3, [GEOMETRY_ANGLE] = 2, [GEOMETRY_TORSION] = 1};
+static const float GEOMETRY_WEIGHTS[3] = {
+    [GEOMETRY_LENGTH] = 3, [GEOMETRY_ANGLE] = 2, [GEOMETRY_TORSION] = 1};
 
 typedef struct {
     int count;
@@ -28,10 +29,12 @@ static Subject draw_subject(Arena *arena, Batch *batch, size_t record, Truth *tr
     const Graph *graph = example_graph(arena, batch->data, record);
     Random *random = &batch->random;
     const float mirror = random_below(random, 2) ? 1 : -1;
-    const int first = random_below(random, header.conformers), draws = min_int(header.conformers, MOST_CONFORMERS);
+    const int first = random_below(random, header.conformers),
+              draws = min_int(header.conformers, MOST_CONFORMERS);
     Isomer isomer = {0};
     for (int d = 0; d < draws; d++) {
-        Vec3 *xyz = example_conformer(arena, batch->data, record, graph, (first + d * header.conformers / draws) % header.conformers);
+        Vec3 *xyz = example_conformer(arena, batch->data, record, graph,
+                                      (first + d * header.conformers / draws) % header.conformers);
         for (int i = 0; i < graph->count; i++)
             xyz[i].x *= mirror;
         if (d == 0)
@@ -48,7 +51,8 @@ static Subject draw_subject(Arena *arena, Batch *batch, size_t record, Truth *tr
     if (header.source == LANGMOL_SOURCE_ANY)
         subject.source = random_below(random, 2) ? LANGMOL_SOURCE_BIOACTIVE : LANGMOL_SOURCE_GAS;
     /* Crystal poses have no hydrogens, so that style learns to place them from DFT minima. */
-    if (header.source == LANGMOL_SOURCE_DFT && subject.plan.count > graph->heavy_count && training && random_below(random, 6) == 0) {
+    if (header.source == LANGMOL_SOURCE_DFT && subject.plan.count > graph->heavy_count && training &&
+        random_below(random, 6) == 0) {
         subject.source = LANGMOL_SOURCE_BIOACTIVE;
         truth->hydrogens_only = true;
     }
@@ -56,7 +60,9 @@ static Subject draw_subject(Arena *arena, Batch *batch, size_t record, Truth *tr
 }
 
 static float weight_of(const Subject *subject, const Truth *truth, const Placement *placement) {
-    return truth->hydrogens_only && placement->atom < subject->plan.graph->heavy_count ? 0 : 1 / sqrtf((float)truth->count);
+    return truth->hydrogens_only && placement->atom < subject->plan.graph->heavy_count
+               ? 0
+               : 1 / sqrtf((float)truth->count);
 }
 
 /* A smoothed absolute error, which crystallographic noise does not sway. */
@@ -76,17 +82,24 @@ static double geometry_loss(Tensor geometry, const Subject *subject, const Truth
         const float *guess = tensor_row(geometry, row), weight = weight_of(subject, truth, at);
         for (int c = 0; c < truth->count; c++) {
             const Vec3 *xyz = truth->conformers[c];
-            loss += add_error(geometry, row, GEOMETRY_LENGTH, guess[GEOMETRY_LENGTH] - distance(xyz[at->parent], xyz[at->atom]), weight);
+            loss += add_error(geometry, row, GEOMETRY_LENGTH,
+                              guess[GEOMETRY_LENGTH] - distance(xyz[at->parent], xyz[at->atom]), weight);
             if (at->behind != NONE)
-                loss += add_error(geometry, row, GEOMETRY_ANGLE, guess[GEOMETRY_ANGLE] - angle_between(xyz[at->behind], xyz[at->parent], xyz[at->atom]), weight);
+                loss += add_error(geometry, row, GEOMETRY_ANGLE,
+                                  guess[GEOMETRY_ANGLE] -
+                                      angle_between(xyz[at->behind], xyz[at->parent], xyz[at->atom]),
+                                  weight);
             if (placement_is_offset(at))
-                loss += add_error(geometry, row, GEOMETRY_TORSION, remainderf(guess[GEOMETRY_TORSION] - placement_torsion(at, xyz), 2 * PI), weight);
+                loss += add_error(geometry, row, GEOMETRY_TORSION,
+                                  remainderf(guess[GEOMETRY_TORSION] - placement_torsion(at, xyz), 2 * PI),
+                                  weight);
         }
     }
     return loss;
 }
 
-static Query *teacher_queries(Arena *arena, const Subject *subjects, const Truth *truths, int count, int *query_count) {
+static Query *teacher_queries(Arena *arena, const Subject *subjects, const Truth *truths, int count,
+                              int *query_count) {
     *query_count = 0;
     for (int s = 0; s < count; s++)
         *query_count += subjects[s].plan.token_count * truths[s].count;
@@ -107,10 +120,12 @@ static Query *teacher_queries(Arena *arena, const Subject *subjects, const Truth
 }
 
 static void torsion_loss(Tape *tape, Loss *loss, Tensor logits, const Query *queries, const float *weights) {
-    const Tensor guesses = tape_constant(tape, logits.rows, TORSION_BINS), targets = tape_constant(tape, logits.rows, TORSION_BINS);
+    const Tensor guesses = tape_constant(tape, logits.rows, TORSION_BINS),
+                 targets = tape_constant(tape, logits.rows, TORSION_BINS);
     for (int q = 0; q < logits.rows; q++)
         for (int bin = 0; bin < TORSION_BINS; bin++)
-            tensor_row(targets, q)[bin] = TARGET_SHARPNESS * cosf(queries[q].torsions[queries[q].token] - bin_torsion(bin));
+            tensor_row(targets, q)[bin] =
+                TARGET_SHARPNESS * cosf(queries[q].torsions[queries[q].token] - bin_torsion(bin));
     tape->kernels->softmax(targets.data, targets.data, logits.rows, TORSION_BINS);
     tape->kernels->softmax(guesses.data, logits.data, logits.rows, TORSION_BINS);
     for (int q = 0; q < logits.rows; q++) {
@@ -140,8 +155,10 @@ Loss decoder_loss(Tape *tape, const Weights *weights, Batch batch) {
     float *query_weights = NEW_UNSET(tape->arena, float, count);
     for (int q = 0; q < count; q++) {
         const Subject *subject = queries[q].subject;
-        query_weights[q] = weight_of(subject, &truths[subject - subjects], plan_token(&subject->plan, queries[q].token));
+        query_weights[q] =
+            weight_of(subject, &truths[subject - subjects], plan_token(&subject->plan, queries[q].token));
     }
-    torsion_loss(tape, &loss, decoder_step(tape, &weights->decoder, &prompt, queries, count, NULL), queries, query_weights);
+    torsion_loss(tape, &loss, decoder_step(tape, &weights->decoder, &prompt, queries, count, NULL), queries,
+                 query_weights);
     return loss;
 }

@@ -10,7 +10,8 @@ Graph *example_graph(Arena *arena, const langmol_dataset *data, size_t record) {
     return graph_build(arena, &molecule, fragments[largest]);
 }
 
-Vec3 *example_conformer(Arena *arena, const langmol_dataset *data, size_t record, const Graph *graph, int conformer) {
+Vec3 *example_conformer(Arena *arena, const langmol_dataset *data, size_t record, const Graph *graph,
+                        int conformer) {
     Vec3 *xyz = NEW_UNSET(arena, Vec3, graph->count);
     for (int i = 0; i < graph->count; i++)
         xyz[i] = dataset_position(data, record, conformer, graph->atoms[i].input);

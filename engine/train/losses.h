@@ -2,9 +2,9 @@
  * into the network's outputs, ready for tape_backward. */
 #pragma once
 
+#include "chem/graph.h"
 #include "model/weights.h"
 #include "train/dataset.h"
-#include "chem/graph.h"
 
 typedef struct {
     const langmol_dataset *data;
@@ -14,8 +14,8 @@ typedef struct {
 } Batch;
 
 typedef struct {
-    double objective;     /* what the gradient belongs to */
-    double sum, weight;   /* their ratio is the figure that is reported */
+    double objective;   /* what the gradient belongs to */
+    double sum, weight; /* their ratio is the figure that is reported */
 } Loss;
 
 /* Reports nats per token. */
@@ -25,5 +25,6 @@ Loss refiner_loss(Tape *tape, const Weights *weights, Batch batch);
 
 /* A record's largest fragment. */
 Graph *example_graph(Arena *arena, const langmol_dataset *data, size_t record);
-Vec3 *example_conformer(Arena *arena, const langmol_dataset *data, size_t record, const Graph *graph, int conformer);
+Vec3 *example_conformer(Arena *arena, const langmol_dataset *data, size_t record, const Graph *graph,
+                        int conformer);
 bool example_has_hydrogens(const Graph *graph);

@@ -1,6 +1,7 @@
 #include "train/optimizer.h"
 
-static const float MUON_RATE = 3e-3f, MUON_MOMENTUM = 0.95f, ADAM_RATE = 4e-3f, ADAM_MOMENTUM = 0.9f, ADAM_MEMORY = 0.98f;
+static const float MUON_RATE = 3e-3f, MUON_MOMENTUM = 0.95f, ADAM_RATE = 4e-3f, ADAM_MOMENTUM = 0.9f,
+                   ADAM_MEMORY = 0.98f;
 static const float MATRIX_DECAY[LANGMOL_NETWORKS] = {[LANGMOL_DECODER] = 0.1f, [LANGMOL_REFINER] = 0.03f};
 static const float ADAM_DECAY = 0.01f;
 
@@ -10,7 +11,7 @@ static void orthogonalise(Arena *arena, float *x, int rows, int width) {
     const size_t size = (size_t)rows * width;
     const bool tall = rows > width;
     const int side = tall ? width : rows;
-    float *gram = NEW_UNSET(arena, float, side * side), *polynomial = NEW_UNSET(arena, float, side * side);
+    float *gram = NEW_UNSET(arena, float, side *side), *polynomial = NEW_UNSET(arena, float, side *side);
     float *next = NEW_UNSET(arena, float, size);
     double squares = 1e-20;
     for (size_t i = 0; i < size; i++)
@@ -23,13 +24,15 @@ static void orthogonalise(Arena *arena, float *x, int rows, int width) {
         kernels->product(polynomial, gram, false, gram, false, side, side, side, false);
         for (int i = 0; i < side * side; i++)
             polynomial[i] = 2.0315f * polynomial[i] - 4.775f * gram[i];
-        kernels->product(next, tall ? x : polynomial, false, tall ? polynomial : x, false, rows, side, width, false);
+        kernels->product(next, tall ? x : polynomial, false, tall ? polynomial : x, false, rows, side, width,
+                         false);
         for (size_t i = 0; i < size; i++)
             x[i] = 3.4445f * x[i] + next[i];
     }
 }
 
-static void muon_update(Arena *arena, const Optimizer *optimizer, const Weights *weights, const Parameter *parameter, float scale) {
+static void muon_update(Arena *arena, const Optimizer *optimizer, const Weights *weights,
+                        const Parameter *parameter, float scale) {
     const size_t size = (size_t)parameter->rows * parameter->width;
     const float *gradient = weights->gradient + parameter->offset;
     float *momentum = optimizer->first_moment + parameter->offset, *value = weights->data + parameter->offset;
@@ -40,27 +43,34 @@ static void muon_update(Arena *arena, const Optimizer *optimizer, const Weights 
     }
     orthogonalise(arena, direction, parameter->rows, parameter->width);
     /* Scaled to the size of a typical AdamW step, so that the rates are comparable. */
-    const float rate = optimizer->rate * MUON_RATE, size_scale = 0.2f * sqrtf((float)max_int(parameter->rows, parameter->width));
+    const float rate = optimizer->rate * MUON_RATE,
+                size_scale = 0.2f * sqrtf((float)max_int(parameter->rows, parameter->width));
     for (size_t i = 0; i < size; i++)
         value[i] -= rate * (size_scale * direction[i] + MATRIX_DECAY[parameter->network] * value[i]);
 }
 
-static void adam_update(const Optimizer *optimizer, const Weights *weights, const Parameter *parameter, float scale) {
-    const float first_share = 1 - powf(ADAM_MOMENTUM, (float)optimizer->step), second_share = 1 - powf(ADAM_MEMORY, (float)optimizer->step);
+static void adam_update(const Optimizer *optimizer, const Weights *weights, const Parameter *parameter,
+                        float scale) {
+    const float first_share = 1 - powf(ADAM_MOMENTUM, (float)optimizer->step),
+                second_share = 1 - powf(ADAM_MEMORY, (float)optimizer->step);
     /* Lengths and stiffnesses need far finer steps than embeddings do. */
     const bool fine = parameter->kind == PARAMETER_HEAD && parameter->width == LANES;
-    const float rate = optimizer->rate * ADAM_RATE * (fine ? 0.2f : 1) * (parameter->kind == PARAMETER_BIAS ? 3.f : 1);
+    const float rate =
+        optimizer->rate * ADAM_RATE * (fine ? 0.2f : 1) * (parameter->kind == PARAMETER_BIAS ? 3.f : 1);
     const float decay = parameter->kind == PARAMETER_EMBEDDING ? ADAM_DECAY : 0;
-    for (size_t i = parameter->offset; i < parameter->offset + (size_t)parameter->rows * parameter->width; i++) {
+    for (size_t i = parameter->offset; i < parameter->offset + (size_t)parameter->rows * parameter->width;
+         i++) {
         const float gradient = scale * weights->gradient[i];
         float *first = &optimizer->first_moment[i], *second = &optimizer->second_moment[i];
         *first += (1 - ADAM_MOMENTUM) * (gradient - *first);
         *second += (1 - ADAM_MEMORY) * (square(gradient) - *second);
-        weights->data[i] -= rate * (*first / first_share / sqrtf(*second / second_share + 1e-8f) + decay * weights->data[i]);
+        weights->data[i] -=
+            rate * (*first / first_share / sqrtf(*second / second_share + 1e-8f) + decay * weights->data[i]);
     }
 }
 
-void optimizer_update(Arena *arena, const Optimizer *optimizer, const Weights *weights, const Parameter *parameter, float scale) {
+void optimizer_update(Arena *arena, const Optimizer *optimizer, const Weights *weights,
+                      const Parameter *parameter, float scale) {
     if (parameter->kind == PARAMETER_MATRIX || parameter->kind == PARAMETER_ZERO_MATRIX)
         muon_update(arena, optimizer, weights, parameter, scale);
     else

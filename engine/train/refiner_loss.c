@@ -38,7 +38,8 @@ static Path draw_path(Tape *tape, Batch *batch, size_t record, const Graph *grap
 
 static void add_gradient(const Path *path, int atom, int lane, Vec3 direction, float scale) {
     if (path->x.gradient)
-        lane_set(path->x.gradient, atom, lane, vec_along(lane_get(path->x.gradient, atom, lane), direction, scale));
+        lane_set(path->x.gradient, atom, lane,
+                 vec_along(lane_get(path->x.gradient, atom, lane), direction, scale));
 }
 
 static void position_loss(Loss *loss, const Path *path, int atom_count) {
@@ -63,7 +64,8 @@ static void distance_loss(Loss *loss, const Path *path, const Graph *graph, Term
             if (hops > 2 && wanted > CONTACT_RANGE)
                 continue;
             const Vec3 arm = vec_sub(lane_get(path->x.data, a, lane), lane_get(path->x.data, b, lane));
-            const float length = vec_length(arm), miss = length - wanted, size = sqrtf(square(miss) + square(0.01f));
+            const float length = vec_length(arm), miss = length - wanted,
+                        size = sqrtf(square(miss) + square(0.01f));
             loss->objective += weight * size;
             loss->sum += hops <= 2 ? fabsf(miss) : 0;
             loss->weight += hops <= 2;
@@ -78,7 +80,9 @@ static langmol_source draw_source(Batch *batch, size_t record, const Graph *grap
     if (source != LANGMOL_SOURCE_ANY)
         return source;
     /* Geometry without hydrogens is too rough to replace what quantum chemistry taught. */
-    return !example_has_hydrogens(graph) ? LANGMOL_SOURCE_BIOACTIVE : random_below(&batch->random, 2) ? LANGMOL_SOURCE_GAS : LANGMOL_SOURCE_DFT;
+    return !example_has_hydrogens(graph)     ? LANGMOL_SOURCE_BIOACTIVE
+           : random_below(&batch->random, 2) ? LANGMOL_SOURCE_GAS
+                                             : LANGMOL_SOURCE_DFT;
 }
 
 Loss refiner_loss(Tape *tape, const Weights *weights, Batch batch) {

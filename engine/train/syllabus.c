@@ -15,7 +15,8 @@ static bool has_rare_element(const Graph *graph) {
 }
 
 /* Returns false for molecules that the networks do not cover. */
-static bool weigh(Arena *arena, const langmol_dataset *data, size_t record, double weights[LANGMOL_NETWORKS]) {
+static bool weigh(Arena *arena, const langmol_dataset *data, size_t record,
+                  double weights[LANGMOL_NETWORKS]) {
     const ArenaMark mark = arena_mark(arena);
     const Graph *graph = example_graph(arena, data, record);
     const double conformers = dataset_header(data, record).conformers;
@@ -35,8 +36,11 @@ static bool add_validation(Syllabus *syllabus, size_t record) {
     return true;
 }
 
-langmol_status syllabus_build(Arena *arena, Syllabus *syllabus, const langmol_dataset *data, const langmol_dataset *validation, langmol_error *error) {
-    *syllabus = (Syllabus){.data = data, .validation_data = validation ? validation : data, .training = {0, NEW_UNSET(arena, size_t, data->count)}};
+langmol_status syllabus_build(Arena *arena, Syllabus *syllabus, const langmol_dataset *data,
+                              const langmol_dataset *validation, langmol_error *error) {
+    *syllabus = (Syllabus){.data = data,
+                           .validation_data = validation ? validation : data,
+                           .training = {0, NEW_UNSET(arena, size_t, data->count)}};
     for (int source = 0; source <= LANGMOL_SOURCE_ANY; source++)
         syllabus->validation[source].records = NEW_UNSET(arena, size_t, MOST_VALIDATION);
     double weights[LANGMOL_NETWORKS], totals[LANGMOL_NETWORKS] = {0};
@@ -47,13 +51,16 @@ langmol_status syllabus_build(Arena *arena, Syllabus *syllabus, const langmol_da
             add_validation(syllabus, record);
     const size_t stride = data->count / MOST_VALIDATION > 20 ? data->count / MOST_VALIDATION : 20;
     for (size_t record = 0; record < data->count; record++) {
-        if (!weigh(arena, data, record, weights) || (!validation && record % stride == 4 && add_validation(syllabus, record)))
+        if (!weigh(arena, data, record, weights) ||
+            (!validation && record % stride == 4 && add_validation(syllabus, record)))
             continue;
         for (int network = 0; network < LANGMOL_NETWORKS; network++)
             syllabus->cumulative[network][syllabus->training.count] = totals[network] += weights[network];
         syllabus->training.records[syllabus->training.count++] = record;
     }
-    return syllabus->training.count ? LANGMOL_OK : FAIL(error, LANGMOL_BAD_ARGUMENT, "none of the molecules is of a kind that the networks cover");
+    return syllabus->training.count ? LANGMOL_OK
+                                    : FAIL(error, LANGMOL_BAD_ARGUMENT,
+                                           "none of the molecules is of a kind that the networks cover");
 }
 
 size_t syllabus_draw(const Syllabus *syllabus, langmol_network network, Random *random) {

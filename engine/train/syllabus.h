@@ -14,5 +14,6 @@ typedef struct {
     double *cumulative[LANGMOL_NETWORKS]; /* weights of the training records */
 } Syllabus;
 
-langmol_status syllabus_build(Arena *arena, Syllabus *syllabus, const langmol_dataset *data, const langmol_dataset *validation, langmol_error *error);
+langmol_status syllabus_build(Arena *arena, Syllabus *syllabus, const langmol_dataset *data,
+                              const langmol_dataset *validation, langmol_error *error);
 size_t syllabus_draw(const Syllabus *syllabus, langmol_network network, Random *random);

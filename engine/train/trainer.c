@@ -16,7 +16,8 @@ static const struct {
     Loss (*loss)(Tape *tape, const Weights *weights, Batch batch);
     int jobs, per_job; /* a step's molecules */
     float dropout;
-} NETWORKS[LANGMOL_NETWORKS] = {[LANGMOL_DECODER] = {decoder_loss, 14, 8, 0.15f}, [LANGMOL_REFINER] = {refiner_loss, 6, 2, 0}};
+} NETWORKS[LANGMOL_NETWORKS] = {
+    [LANGMOL_DECODER] = {decoder_loss, 14, 8, 0.15f}, [LANGMOL_REFINER] = {refiner_loss, 6, 2, 0}};
 
 typedef struct {
     Weights weights; /* the shared values, with this worker's gradient */
@@ -38,7 +39,8 @@ typedef struct {
 } Trainer;
 
 langmol_training langmol_default_training(void) {
-    return (langmol_training){.minutes = 10, .learning_rate = LANGMOL_AUTO, .seed = 1, .threads = LANGMOL_AUTO};
+    return (langmol_training){
+        .minutes = 10, .learning_rate = LANGMOL_AUTO, .seed = 1, .threads = LANGMOL_AUTO};
 }
 
 static void add_loss(Loss *total, Loss part) {
@@ -58,9 +60,11 @@ static Loss collect_losses(Trainer *trainer) {
 static void gradient_job(Arena *arena, int worker, int index, void *context) {
     Trainer *trainer = context;
     const langmol_network network = trainer->network;
-    const uint64_t stream = hash_pair((uint64_t)trainer->state.step, (uint64_t)index * LANGMOL_NETWORKS + network);
+    const uint64_t stream =
+        hash_pair((uint64_t)trainer->state.step, (uint64_t)index * LANGMOL_NETWORKS + network);
     size_t records[MOST_PER_JOB];
-    Batch batch = {trainer->data, records, NETWORKS[network].per_job, random_seeded(trainer->settings->seed, stream)};
+    Batch batch = {trainer->data, records, NETWORKS[network].per_job,
+                   random_seeded(trainer->settings->seed, stream)};
     for (int m = 0; m < batch.count; m++)
         records[m] = syllabus_draw(&trainer->syllabus, network, &batch.random);
     Tape tape = {arena, kernels_cpu(), true, NETWORKS[network].dropout, random_seeded(stream, 0), NULL};
@@ -73,7 +77,8 @@ static void gradient_job(Arena *arena, int worker, int index, void *context) {
 
 static void validation_job(Arena *arena, int worker, int index, void *context) {
     Trainer *trainer = context;
-    const Batch batch = {trainer->syllabus.validation_data, trainer->validated.records + index, 1, random_seeded(0, (uint64_t)index)};
+    const Batch batch = {trainer->syllabus.validation_data, trainer->validated.records + index, 1,
+                         random_seeded(0, (uint64_t)index)};
     Tape tape = {.arena = arena, .kernels = kernels_cpu()};
     const Loss loss = NETWORKS[trainer->network].loss(&tape, &trainer->tallies[worker].weights, batch);
     if (isfinite(loss.objective))
@@ -90,10 +95,12 @@ static void update_job(Arena *arena, int worker, int index, void *context) {
     if (trainer->gradient_scale > 0)
         optimizer_update(arena, &trainer->optimizer, weights, parameter, trainer->gradient_scale);
     for (int w = 0; w < trainer->crew.size; w++)
-        memset(trainer->tallies[w].weights.gradient + parameter->offset, 0, sizeof(float) * parameter->rows * parameter->width);
+        memset(trainer->tallies[w].weights.gradient + parameter->offset, 0,
+               sizeof(float) * parameter->rows * parameter->width);
 }
 
-/* Sums the workers' gradients into the first. Returns the factor that clips a spike, or 0 to skip the step. */
+/* Sums the workers' gradients into the first. Returns the factor that clips a spike, or 0 to skip the step.
+ */
 static float merge_gradients(Trainer *trainer) {
     const Weights *weights = &trainer->tallies[0].weights;
     double squares = 0;
@@ -116,12 +123,15 @@ static float merge_gradients(Trainer *trainer) {
 
 static double share_done(const Trainer *trainer) {
     const langmol_training *settings = trainer->settings;
-    return settings->steps > 0 ? (double)trainer->state.step / (double)settings->steps : trainer->state.seconds / (60 * settings->minutes);
+    return settings->steps > 0 ? (double)trainer->state.step / (double)settings->steps
+                               : trainer->state.seconds / (60 * settings->minutes);
 }
 
 static langmol_status train_step(Trainer *trainer, Loss *losses, langmol_error *error) {
     const langmol_training *settings = trainer->settings;
-    const double peak = settings->learning_rate > 0 ? settings->learning_rate : settings->from ? FINE_TUNING_RATE : 1;
+    const double peak = settings->learning_rate > 0 ? settings->learning_rate
+                        : settings->from            ? FINE_TUNING_RATE
+                                                    : 1;
     const double warmth = fmin(1, (double)(trainer->state.step + 1) / WARM_UP_STEPS);
     trainer->optimizer.rate = (float)(peak * fmin(warmth, (1 - share_done(trainer)) / DECAY_SHARE));
     trainer->optimizer.step = ++trainer->state.step;
@@ -131,7 +141,8 @@ static langmol_status train_step(Trainer *trainer, Loss *losses, langmol_error *
         TRY(crew_run(&trainer->crew, NETWORKS[trainer->network].jobs, gradient_job, trainer, error));
         add_loss(&losses[trainer->network], collect_losses(trainer));
         trainer->gradient_scale = merge_gradients(trainer);
-        TRY(crew_run(&trainer->crew, trainer->tallies[0].weights.parameter_count, update_job, trainer, error));
+        TRY(crew_run(&trainer->crew, trainer->tallies[0].weights.parameter_count, update_job, trainer,
+                     error));
     }
     return LANGMOL_OK;
 }
@@ -145,8 +156,11 @@ static langmol_status report(Trainer *trainer, const Loss *losses, langmol_error
     if (!settings->report)
         return LANGMOL_OK;
     const double done = share_done(trainer), seconds = trainer->state.seconds;
-    langmol_progress progress = {.step = trainer->state.step, .seconds = seconds,
-                                 .seconds_left = done > 0 ? fmax(0, seconds / done - seconds) : settings->steps > 0 ? NAN : 60 * settings->minutes};
+    langmol_progress progress = {.step = trainer->state.step,
+                                 .seconds = seconds,
+                                 .seconds_left = done > 0              ? fmax(0, seconds / done - seconds)
+                                                 : settings->steps > 0 ? NAN
+                                                                       : 60 * settings->minutes};
     for (trainer->network = 0; trainer->network < LANGMOL_NETWORKS; trainer->network++) {
         progress.training_loss[trainer->network] = mean_of(losses[trainer->network]);
         for (int source = 0; source <= LANGMOL_SOURCE_ANY; source++) {
@@ -169,7 +183,9 @@ static langmol_status save(Arena *arena, const Trainer *trainer, langmol_error *
 static langmol_status set_up_weights(Arena *arena, Trainer *trainer, langmol_error *error) {
     const langmol_training *settings = trainer->settings;
     const bool resuming = checkpoint_exists(arena, settings->folder);
-    const char *origin = resuming ? settings->folder : settings->from ? model_resolve(arena, settings->from) : NULL;
+    const char *origin = resuming         ? settings->folder
+                         : settings->from ? model_resolve(arena, settings->from)
+                                          : NULL;
     Config config = config_default();
     if (origin)
         TRY(config_read(arena, &config, origin, error));
@@ -177,17 +193,23 @@ static langmol_status set_up_weights(Arena *arena, Trainer *trainer, langmol_err
     Weights *weights = &trainer->tallies[0].weights;
     weights_bind(weights, &config, NULL, NULL);
     const size_t size = weights->size;
-    const uint64_t checksum = trainer->state.data_checksum = hash_bytes(trainer->data->bytes, trainer->data->size);
+    const uint64_t checksum = trainer->state.data_checksum =
+        hash_bytes(trainer->data->bytes, trainer->data->size);
     trainer->state.arrays = NEW(arena, float, 3 * size);
-    trainer->optimizer = (Optimizer){.first_moment = trainer->state.arrays + size, .second_moment = trainer->state.arrays + 2 * size};
+    trainer->optimizer = (Optimizer){.first_moment = trainer->state.arrays + size,
+                                     .second_moment = trainer->state.arrays + 2 * size};
     for (int w = 0; w < trainer->crew.size; w++)
         weights_bind(&trainer->tallies[w].weights, &config, trainer->state.arrays, NEW(arena, float, size));
     if (!origin)
         weights_randomise(weights, settings->seed);
     else
-        TRY(resuming ? checkpoint_read(arena, &trainer->state, size, origin, error) : weights_read(arena, weights, origin, error));
+        TRY(resuming ? checkpoint_read(arena, &trainer->state, size, origin, error)
+                     : weights_read(arena, weights, origin, error));
     if (trainer->state.data_checksum != checksum)
-        return FAIL(error, LANGMOL_BAD_ARGUMENT, "%s holds a run on other data: choose another folder, and use --from to start from this one", origin);
+        return FAIL(
+            error, LANGMOL_BAD_ARGUMENT,
+            "%s holds a run on other data: choose another folder, and use --from to start from this one",
+            origin);
     return LANGMOL_OK;
 }
 
@@ -204,9 +226,11 @@ static langmol_status train_task(Arena *arena, void *context, langmol_error *err
         if (share_done(trainer) >= 1)
             return LANGMOL_OK;
         if (stopping)
-            return FAIL(error, LANGMOL_STOPPED, "stopped at step %ld; the same command resumes", trainer->state.step);
+            return FAIL(error, LANGMOL_STOPPED, "stopped at step %ld; the same command resumes",
+                        trainer->state.step);
         memset(losses, 0, sizeof losses);
-        const double share_due = fmin(1, share_done(trainer) + 1.0 / REPORTS), seconds_due = trainer->state.seconds + LONGEST_REPORT_GAP;
+        const double share_due = fmin(1, share_done(trainer) + 1.0 / REPORTS),
+                     seconds_due = trainer->state.seconds + LONGEST_REPORT_GAP;
         while (!stopping && share_done(trainer) < share_due && trainer->state.seconds < seconds_due) {
             const double start = clock_seconds();
             TRY(train_step(trainer, losses, error));
@@ -216,7 +240,8 @@ static langmol_status train_task(Arena *arena, void *context, langmol_error *err
     }
 }
 
-langmol_status langmol_train(const langmol_training *training, const langmol_dataset *data, const langmol_dataset *validation, langmol_error *error) {
+langmol_status langmol_train(const langmol_training *training, const langmol_dataset *data,
+                             const langmol_dataset *validation, langmol_error *error) {
     if (!training->folder || !*training->folder || !(training->minutes > 0 || training->steps > 0))
         return FAIL(error, LANGMOL_BAD_ARGUMENT, "training needs a folder, and a length in minutes or steps");
     if (data->count == 0)
@@ -225,7 +250,10 @@ langmol_status langmol_train(const langmol_training *training, const langmol_dat
     if (problem)
         return FAIL(error, LANGMOL_BAD_FILE, "%s", problem);
     Arena arenas[MOST_THREADS] = {0};
-    Trainer trainer = {.settings = training, .data = data, .validation = validation, .crew = {min_int(thread_count(training->threads), MOST_THREADS), arenas}};
+    Trainer trainer = {.settings = training,
+                       .data = data,
+                       .validation = validation,
+                       .crew = {min_int(thread_count(training->threads), MOST_THREADS), arenas}};
     const langmol_status status = arena_run_once(train_task, &trainer, error);
     for (int w = 0; w < MOST_THREADS; w++)
         arena_free(&arenas[w]);

@@ -26,7 +26,8 @@ static void attention(float *out, float *weights, const float *query, const floa
         const int first = links->start[q], end = links->start[q + 1];
         Lanes top = splat(-INFINITY), total = splat(0);
         for (int l = first; l < end; l++) {
-            weight[l] = head_dots(query, memory + links->key[l] * stride, width) * scale + READ(bias + links->relation[l] * HEADS);
+            weight[l] = head_dots(query, memory + links->key[l] * stride, width) * scale +
+                        READ(bias + links->relation[l] * HEADS);
             top = lanes_max(top, weight[l]);
         }
         for (int l = first; l < end; l++)
@@ -39,8 +40,9 @@ static void attention(float *out, float *weights, const float *query, const floa
     }
 }
 
-static void attention_backward(float *d_query, float *d_memory, float *d_bias, const float *d_out, const float *out,
-                               const float *weights, const float *query, const float *memory, const AttentionLinks *links, int width) {
+static void attention_backward(float *d_query, float *d_memory, float *d_bias, const float *d_out,
+                               const float *out, const float *weights, const float *query,
+                               const float *memory, const AttentionLinks *links, int width) {
     const float scale = score_scale(width);
     for (int q = 0; q < links->queries; q++, d_query += width, d_out += width, out += width, query += width) {
         const Lanes expected = head_dots(d_out, out, width);
@@ -68,20 +70,23 @@ static void pool(float *out, const float *base, const float *w, const View *view
         for (int c = 0; c < VIEW_WIDTH; c += LANES) {
             Lanes sum = splat(0);
             for (int e = view->start[r]; e < view->start[r + 1]; e++)
-                sum += view->weight[e] * lanes_relu(view_activation(base + (size_t)view->base_row[e] * VIEW_WIDTH, w,
-                                                                    view->features + (size_t)e * VIEW_FEATURES, c));
+                sum += view->weight[e] *
+                       lanes_relu(view_activation(base + (size_t)view->base_row[e] * VIEW_WIDTH, w,
+                                                  view->features + (size_t)e * VIEW_FEATURES, c));
             AT(out + c) = sum;
         }
     }
 }
 
-static void pool_backward(float *d_base, float *d_w, const float *d_out, const float *base, const float *w, const View *view) {
+static void pool_backward(float *d_base, float *d_w, const float *d_out, const float *base, const float *w,
+                          const View *view) {
     for (int r = 0; r < view->rows; r++, d_out += VIEW_WIDTH) {
         for (int e = view->start[r]; e < view->start[r + 1]; e++) {
             const size_t row = (size_t)view->base_row[e] * VIEW_WIDTH;
             const float *features = view->features + (size_t)e * VIEW_FEATURES;
             for (int c = 0; c < VIEW_WIDTH; c += LANES) {
-                const Lanes passed = keep_where(view_activation(base + row, w, features, c) > 0, READ(d_out + c) * view->weight[e]);
+                const Lanes passed = keep_where(view_activation(base + row, w, features, c) > 0,
+                                                READ(d_out + c) * view->weight[e]);
                 AT(d_base + row + c) += passed;
                 for (int f = 0; f < VIEW_FEATURES; f++)
                     AT(d_w + f * VIEW_WIDTH + c) += features[f] * passed;

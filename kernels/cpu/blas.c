@@ -23,8 +23,9 @@ const char *kernels_cpu_enable_training(void) {
     return sgemm ? NULL : "cannot load " OPENBLAS_LIBRARY "; install OpenBLAS";
 }
 
-void blas_product(float *out, const float *a, bool transpose_a, const float *b, bool transpose_b, int m, int k, int n, bool accumulate) {
+void blas_product(float *out, const float *a, bool transpose_a, const float *b, bool transpose_b, int m,
+                  int k, int n, bool accumulate) {
     if (m > 0 && k > 0)
-        sgemm(CblasRowMajor, transpose_a ? CblasTrans : CblasNoTrans, transpose_b ? CblasTrans : CblasNoTrans, m, n, k, 1, a,
-              transpose_a ? m : k, b, transpose_b ? k : n, accumulate ? 1 : 0, out, n);
+        sgemm(CblasRowMajor, transpose_a ? CblasTrans : CblasNoTrans, transpose_b ? CblasTrans : CblasNoTrans,
+              m, n, k, 1, a, transpose_a ? m : k, b, transpose_b ? k : n, accumulate ? 1 : 0, out, n);
 }

@@ -5,8 +5,8 @@ enum { TILE_ROWS = 6 };
 static const float NORM_EPSILON = 1e-6f;
 
 /* Inlined with constant sizes, so that the sums stay in registers. */
-__attribute__((always_inline)) static inline void tile(float *out, const float *x, const float *w, int k, int n, bool accumulate,
-                                                       int rows, int vectors) {
+__attribute__((always_inline)) static inline void tile(float *out, const float *x, const float *w, int k,
+                                                       int n, bool accumulate, int rows, int vectors) {
     Lanes sums[TILE_ROWS][2];
 #pragma GCC unroll 6
     for (int r = 0; r < rows; r++)
@@ -23,8 +23,8 @@ __attribute__((always_inline)) static inline void tile(float *out, const float *
             AT(out + r * n + v * LANES) = sums[r][v];
 }
 
-__attribute__((always_inline)) static inline void strip(float *out, const float *x, const float *w, int m, int k, int n,
-                                                        bool accumulate, int vectors) {
+__attribute__((always_inline)) static inline void strip(float *out, const float *x, const float *w, int m,
+                                                        int k, int n, bool accumulate, int vectors) {
     size_t row = 0;
     for (; row + TILE_ROWS <= (size_t)m; row += TILE_ROWS)
         tile(out + row * n, x + row * k, w, k, n, accumulate, TILE_ROWS, vectors);
@@ -34,7 +34,8 @@ __attribute__((always_inline)) static inline void strip(float *out, const float 
         tile(out + row * n, x + row * k, w, k, n, accumulate, 1, vectors);
 }
 
-/* Reads the weights where they lie: for one molecule's few rows, BLAS spends as long repacking as multiplying. */
+/* Reads the weights where they lie: for one molecule's few rows, BLAS spends as long repacking as
+ * multiplying. */
 static void linear(float *out, const float *x, const float *w, int m, int k, int n, bool accumulate) {
     int column = 0;
     for (; column + 2 * LANES <= n; column += 2 * LANES)
@@ -55,7 +56,8 @@ static void gather(float *out, const float *table, const int *index, int rows, i
                 AT(out + c) += READ(table + (size_t)*index * width + c);
 }
 
-static void gather_backward(float *d_table, const float *d_out, const int *index, int rows, int terms, int width) {
+static void gather_backward(float *d_table, const float *d_out, const int *index, int rows, int terms,
+                            int width) {
     for (int r = 0; r < rows; r++, d_out += width)
         for (int t = 0; t < terms; t++, index++)
             for (int c = 0; c < width && *index >= 0; c += LANES)
@@ -77,7 +79,8 @@ static void rmsnorm(float *out, const float *x, const float *gain, int rows, int
     }
 }
 
-static void rmsnorm_backward(float *d_x, float *d_gain, const float *d_out, const float *x, const float *gain, int rows, int width) {
+static void rmsnorm_backward(float *d_x, float *d_gain, const float *d_out, const float *x, const float *gain,
+                             int rows, int width) {
     for (int r = 0; r < rows; r++, d_x += width, d_out += width, x += width) {
         const float scale = inverse_rms(x, width);
         Lanes overlap = splat(0);
@@ -114,7 +117,8 @@ static void squash(float *out, const float *x, const float *span, int rows, int 
             AT(out + c) += READ(span + c) * READ(x + c) / lanes_sqrt(1 + READ(x + c) * READ(x + c));
 }
 
-static void squash_backward(float *d_x, const float *d_out, const float *x, const float *span, int rows, int width) {
+static void squash_backward(float *d_x, const float *d_out, const float *x, const float *span, int rows,
+                            int width) {
     for (int r = 0; r < rows; r++, d_x += width, d_out += width, x += width) {
         for (int c = 0; c < width; c += LANES) {
             const Lanes spread = 1 + READ(x + c) * READ(x + c);

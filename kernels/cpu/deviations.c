@@ -6,7 +6,8 @@ enum { MOST_NEWTON_STEPS = 24 };
 
 /* The largest overlap that a rotation gives this covariance, or `known` if that is larger. */
 static Lanes best_overlap(const Points rows[3], Lanes ceiling, Lanes known) {
-    const Points minors[3] = {points_cross(rows[1], rows[2]), points_cross(rows[2], rows[0]), points_cross(rows[0], rows[1])};
+    const Points minors[3] = {points_cross(rows[1], rows[2]), points_cross(rows[2], rows[0]),
+                              points_cross(rows[0], rows[1])};
     Lanes squares = splat(0), minor_squares = splat(0);
     for (int r = 0; r < 3; r++) {
         squares += points_dot(rows[r], rows[r]);
@@ -27,7 +28,8 @@ static Lanes best_overlap(const Points rows[3], Lanes ceiling, Lanes known) {
     return lanes_max(root, known);
 }
 
-static void deviations(float *out, const float *one, const float *many, int groups, int points, const int *orders, int order_count) {
+static void deviations(float *out, const float *one, const float *many, int groups, int points,
+                       const int *orders, int order_count) {
     float own_spread = 0;
     for (int i = 0; i < 3 * points; i++)
         own_spread += one[i] * one[i];
@@ -40,7 +42,8 @@ static void deviations(float *out, const float *one, const float *many, int grou
             Points rows[3] = {0};
             for (int i = 0; i < points; i++)
                 for (int r = 0; r < 3; r++)
-                    rows[r] = points_add(rows[r], points_scale(group[i], splat(one[3 * orders[o * points + i] + r])));
+                    rows[r] = points_add(rows[r],
+                                         points_scale(group[i], splat(one[3 * orders[o * points + i] + r])));
             overlap = best_overlap(rows, spread / 2, overlap);
         }
         AT(out) = lanes_relu(spread - 2 * overlap) / (float)points;

@@ -7,7 +7,8 @@
 enum { SPRING_GAIN, CONTACT_GAIN, PLANE_GAIN, MOMENTUM };
 static const float WELL_SOFTNESS = 0.25f; /* rest volumes under its root leave a single, flat well */
 
-/* A push, with its slope in the distance or volume and in each parameter. The compiler drops the slopes from the forward. */
+/* A push, with its slope in the distance or volume and in each parameter. The compiler drops the slopes from
+ * the forward. */
 typedef struct {
     Lanes push, slope, by_parameter[TERM_PARAMETERS];
 } Law;
@@ -52,7 +53,8 @@ static inline Lanes length_of(Points arm) {
     return lanes_sqrt(points_dot(arm, arm) + 1e-8f);
 }
 
-__attribute__((always_inline)) static inline void push_pairs(Points *force, const Points *x, Terms terms, Lanes gain, bool springs) {
+__attribute__((always_inline)) static inline void push_pairs(Points *force, const Points *x, Terms terms,
+                                                             Lanes gain, bool springs) {
     for (int t = 0; t < terms.count; t++) {
         const int i = terms.atoms[2 * t], j = terms.atoms[2 * t + 1];
         const float *p = terms.parameters + t * LANES;
@@ -66,7 +68,9 @@ __attribute__((always_inline)) static inline void push_pairs(Points *force, cons
 }
 
 /* Returns the gain's gradient. */
-__attribute__((always_inline)) static inline Lanes push_pairs_backward(Points *d_x, const Points *d_force, const Points *x, Terms terms, Lanes gain, bool springs) {
+__attribute__((always_inline)) static inline Lanes push_pairs_backward(Points *d_x, const Points *d_force,
+                                                                       const Points *x, Terms terms,
+                                                                       Lanes gain, bool springs) {
     Lanes d_gain = splat(0);
     for (int t = 0; t < terms.count; t++) {
         const int i = terms.atoms[2 * t], j = terms.atoms[2 * t + 1];
@@ -77,7 +81,8 @@ __attribute__((always_inline)) static inline Lanes push_pairs_backward(Points *d
         const Lanes along = points_dot(d_pull, arm) * inverse, turning = law.push * inverse;
         d_gain += law.push * along;
         law_backward(terms.gradient + t * LANES, &law, gain * along);
-        const Points d_arm = points_add(points_scale(arm, gain * (law.slope - turning) * along * inverse), points_scale(d_pull, gain * turning));
+        const Points d_arm = points_add(points_scale(arm, gain * (law.slope - turning) * along * inverse),
+                                        points_scale(d_pull, gain * turning));
         d_x[j] = points_add(d_x[j], d_arm);
         d_x[i] = points_sub(d_x[i], d_arm);
     }
@@ -91,7 +96,8 @@ typedef struct {
 } Corner;
 
 static inline Corner corner_of(const Points *x, const int *atoms) {
-    const Points a = points_sub(x[atoms[1]], x[atoms[0]]), b = points_sub(x[atoms[2]], x[atoms[0]]), c = points_sub(x[atoms[3]], x[atoms[0]]);
+    const Points a = points_sub(x[atoms[1]], x[atoms[0]]), b = points_sub(x[atoms[2]], x[atoms[0]]),
+                 c = points_sub(x[atoms[3]], x[atoms[0]]);
     const Points normal = points_cross(b, c);
     return (Corner){{a, b, c}, {normal, points_cross(c, a), points_cross(a, b)}, points_dot(a, normal)};
 }
@@ -111,7 +117,8 @@ static void push_planes(Points *force, const Points *x, Terms terms, Lanes gain)
     }
 }
 
-static Lanes push_planes_backward(Points *d_x, const Points *d_force, const Points *x, Terms terms, Lanes gain) {
+static Lanes push_planes_backward(Points *d_x, const Points *d_force, const Points *x, Terms terms,
+                                  Lanes gain) {
     Lanes d_gain = splat(0);
     for (int t = 0; t < terms.count; t++) {
         const int *atoms = terms.atoms + 4 * t;
@@ -127,8 +134,11 @@ static Lanes push_planes_backward(Points *d_x, const Points *d_force, const Poin
         law_backward(terms.gradient + t * LANES, &law, gain * along);
         for (int a = 0; a < 3; a++) {
             const int b = (a + 1) % 3, c = (a + 2) % 3;
-            const Points turning = points_add(points_cross(d_push[b], corner.arms[c]), points_cross(corner.arms[b], d_push[c]));
-            push_arm(d_x, atoms, a, points_add(points_scale(corner.normals[a], gain * law.slope * along), points_scale(turning, gain * law.push)));
+            const Points turning =
+                points_add(points_cross(d_push[b], corner.arms[c]), points_cross(corner.arms[b], d_push[c]));
+            push_arm(d_x, atoms, a,
+                     points_add(points_scale(corner.normals[a], gain * law.slope * along),
+                                points_scale(turning, gain * law.push)));
         }
     }
     return d_gain;
@@ -149,7 +159,8 @@ static void flow_forward(float *coordinates, float *scratch, float *trace, const
         push_planes(force, x, flow->planes, scheduled(flow, layer, PLANE_GAIN));
         const Lanes momentum = scheduled(flow, layer, MOMENTUM);
         for (size_t i = 0; i < n; i++) {
-            velocity[i] = points_add(points_scale(velocity[i], momentum), points_scale(force[i], splat(flow->mobility[i])));
+            velocity[i] = points_add(points_scale(velocity[i], momentum),
+                                     points_scale(force[i], splat(flow->mobility[i])));
             x[i] = points_add(x[i], velocity[i]);
         }
     }
@@ -170,9 +181,15 @@ static void flow_backward(float *gradient, float *scratch, const float *trace, c
             d_velocity[i] = points_scale(d_step, momentum);
         }
         scheduled_backward(flow, layer, MOMENTUM, d_momentum);
-        scheduled_backward(flow, layer, SPRING_GAIN, push_pairs_backward(d_x, d_force, x, flow->springs, scheduled(flow, layer, SPRING_GAIN), true));
-        scheduled_backward(flow, layer, CONTACT_GAIN, push_pairs_backward(d_x, d_force, x, flow->contacts, scheduled(flow, layer, CONTACT_GAIN), false));
-        scheduled_backward(flow, layer, PLANE_GAIN, push_planes_backward(d_x, d_force, x, flow->planes, scheduled(flow, layer, PLANE_GAIN)));
+        scheduled_backward(
+            flow, layer, SPRING_GAIN,
+            push_pairs_backward(d_x, d_force, x, flow->springs, scheduled(flow, layer, SPRING_GAIN), true));
+        scheduled_backward(flow, layer, CONTACT_GAIN,
+                           push_pairs_backward(d_x, d_force, x, flow->contacts,
+                                               scheduled(flow, layer, CONTACT_GAIN), false));
+        scheduled_backward(
+            flow, layer, PLANE_GAIN,
+            push_planes_backward(d_x, d_force, x, flow->planes, scheduled(flow, layer, PLANE_GAIN)));
     }
 }
 

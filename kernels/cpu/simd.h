@@ -26,15 +26,27 @@ typedef uint32_t BitLanes __attribute__((vector_size(4 * LANES)));
 #define AT(pointer) (*(Lanes *)(pointer))
 #define READ(pointer) (*(const Lanes *)(pointer))
 
-static inline Lanes splat(float x) { return (Lanes){x, x, x, x, x, x, x, x}; }
-static inline Lanes keep_where(IntLanes mask, Lanes x) { return (Lanes)(mask & (IntLanes)x); }
-static inline float lanes_sum(Lanes x) { return ((x[0] + x[4]) + (x[2] + x[6])) + ((x[1] + x[5]) + (x[3] + x[7])); }
+static inline Lanes splat(float x) {
+    return (Lanes){x, x, x, x, x, x, x, x};
+}
+static inline Lanes keep_where(IntLanes mask, Lanes x) {
+    return (Lanes)(mask & (IntLanes)x);
+}
+static inline float lanes_sum(Lanes x) {
+    return ((x[0] + x[4]) + (x[2] + x[6])) + ((x[1] + x[5]) + (x[3] + x[7]));
+}
 
 #ifdef __AVX2__
-static inline Lanes lanes_max(Lanes a, Lanes b) { return _mm256_max_ps(a, b); }
-static inline Lanes lanes_sqrt(Lanes x) { return _mm256_sqrt_ps(x); }
+static inline Lanes lanes_max(Lanes a, Lanes b) {
+    return _mm256_max_ps(a, b);
+}
+static inline Lanes lanes_sqrt(Lanes x) {
+    return _mm256_sqrt_ps(x);
+}
 #else
-static inline Lanes lanes_max(Lanes a, Lanes b) { return keep_where(a > b, a) + keep_where(~(a > b), b); }
+static inline Lanes lanes_max(Lanes a, Lanes b) {
+    return keep_where(a > b, a) + keep_where(~(a > b), b);
+}
 static inline Lanes lanes_sqrt(Lanes x) {
     for (int lane = 0; lane < LANES; lane++)
         x[lane] = sqrtf(x[lane]);
@@ -42,7 +54,9 @@ static inline Lanes lanes_sqrt(Lanes x) {
 }
 #endif
 
-static inline Lanes lanes_relu(Lanes x) { return lanes_max(x, splat(0)); }
+static inline Lanes lanes_relu(Lanes x) {
+    return lanes_max(x, splat(0));
+}
 
 /* 2^n times a polynomial of the remainder. Clamped so that products of results stay normal numbers. */
 static inline Lanes lanes_exp(Lanes x) {
@@ -50,7 +64,8 @@ static inline Lanes lanes_exp(Lanes x) {
     x = -lanes_max(-lanes_max(x, splat(-40)), splat(-40));
     const Lanes shifted = x * 1.44269504f + rounder;
     const Lanes r = x - (shifted - rounder) * 0.693147181f;
-    const Lanes series = 1 + r * (1 + r * (0.5f + r * (1.f / 6 + r * (1.f / 24 + r * (1.f / 120 + r * (1.f / 720))))));
+    const Lanes series =
+        1 + r * (1 + r * (0.5f + r * (1.f / 6 + r * (1.f / 24 + r * (1.f / 120 + r * (1.f / 720))))));
     return (Lanes)((BitLanes)series + ((BitLanes)shifted << 23));
 }
 
@@ -58,10 +73,18 @@ typedef struct __attribute__((may_alias)) {
     Lanes x, y, z;
 } Points;
 
-static inline Points points_add(Points a, Points b) { return (Points){a.x + b.x, a.y + b.y, a.z + b.z}; }
-static inline Points points_sub(Points a, Points b) { return (Points){a.x - b.x, a.y - b.y, a.z - b.z}; }
-static inline Points points_scale(Points a, Lanes s) { return (Points){a.x * s, a.y * s, a.z * s}; }
-static inline Lanes points_dot(Points a, Points b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
+static inline Points points_add(Points a, Points b) {
+    return (Points){a.x + b.x, a.y + b.y, a.z + b.z};
+}
+static inline Points points_sub(Points a, Points b) {
+    return (Points){a.x - b.x, a.y - b.y, a.z - b.z};
+}
+static inline Points points_scale(Points a, Lanes s) {
+    return (Points){a.x * s, a.y * s, a.z * s};
+}
+static inline Lanes points_dot(Points a, Points b) {
+    return a.x * b.x + a.y * b.y + a.z * b.z;
+}
 static inline Points points_cross(Points a, Points b) {
     return (Points){a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
 }

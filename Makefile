@@ -1,0 +1,39 @@
+# A wrapper round CMake and the package installation.
+BUILD ?= build
+PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
+JOBS ?= $(shell nproc)
+
+BUILD_PACKAGES = build-essential cmake pkg-config openbabel libopenbabel-dev libopenblas-dev libjansson-dev
+TEST_PACKAGES = libcmocka-dev python3-pytest python3-rdkit python3-openbabel
+
+.PHONY: all demo test install weights clean
+
+all:
+	@tools/install-packages $(BUILD_PACKAGES)
+	cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
+	cmake --build $(BUILD) -j $(JOBS)
+
+demo: all
+	@eval "$$($(BUILD)/bin/langmol env)" && langmol doctor && \
+	obabel share/examples/drugs.smi -O $(BUILD)/drugs.sdf --conformer langmol --nconf 50
+	@echo
+	@echo 'The example conformers are in $(BUILD)/drugs.sdf. To use langmol in this shell, run'
+	@echo '    eval "$$($(BUILD)/bin/langmol env)"'
+	@echo 'or run `make install` to keep it.'
+
+test:
+	@tools/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
+	$(MAKE) all CMAKE_FLAGS="-DLANGMOL_TESTS=ON $(CMAKE_FLAGS)"
+	cd $(BUILD) && ctest --output-on-failure -j $(JOBS)
+
+install: all
+	cmake --install $(BUILD) --prefix "$(PREFIX)"
+	@[ -n "$(DESTDIR)" ] || { eval "$$("$(PREFIX)/bin/langmol" env)" && langmol doctor; }
+	@case "$(PREFIX)" in /usr|/usr/local) ;; *) \
+	echo 'Add this line to your shell start-up file: eval "$$($(PREFIX)/bin/langmol env)"' ;; esac
+
+weights: all
+	tools/train-weights $(BUILD) "$(DATA)"
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,26 @@
+pkg_check_modules(CMocka REQUIRED IMPORTED_TARGET cmocka)
+
+# Tests link the engine's objects, to reach what the library hides.
+add_library(test_support STATIC unit/support.c ${engine_objects})
+target_link_libraries(test_support PUBLIC engine formats PkgConfig::CMocka)
+target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
+foreach(source ${unit_tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE test_support)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
+
+if(LANGMOL_OPENBABEL)
+  set(LANGMOL_TEST_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with pytest, RDKit and Open Babel")
+  add_test(NAME cli COMMAND ${LANGMOL_TEST_PYTHON} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/cli)
+  set(environment LANGMOL_BUILD=${PROJECT_BINARY_DIR} PYTHONDONTWRITEBYTECODE=1)
+  if(LANGMOL_SANITIZE)
+    execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libasan.so OUTPUT_VARIABLE asan OUTPUT_STRIP_TRAILING_WHITESPACE)
+    list(APPEND environment LANGMOL_SANITIZER=${asan})
+  endif()
+  set_tests_properties(cli PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 3000)
+endif()
