@@ -66,7 +66,7 @@ set_source_files_properties(kernels/cpu/blas.c PROPERTIES COMPILE_DEFINITIONS "O
 
 add_library(langmol SHARED ${engine_objects})
 target_link_libraries(langmol PRIVATE engine)
-target_include_directories(langmol INTERFACE engine)
+target_include_directories(langmol INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/engine>)
 set_target_properties(langmol PROPERTIES SOVERSION 0)
 
 add_library(formats STATIC formats/sdf_template.c formats/smiles_marks.c)
@@ -79,9 +79,16 @@ target_compile_options(cli PRIVATE ${strict})
 target_link_libraries(cli PRIVATE langmol m)
 set_target_properties(cli PROPERTIES OUTPUT_NAME langmol)
 
-install(TARGETS langmol cli LIBRARY DESTINATION lib RUNTIME DESTINATION bin)
+install(TARGETS langmol EXPORT langmol LIBRARY DESTINATION lib INCLUDES DESTINATION include)
+install(EXPORT langmol FILE langmolConfig.cmake NAMESPACE langmol:: DESTINATION lib/cmake/langmol)
+configure_file(share/langmol.pc.in langmol.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/langmol.pc DESTINATION lib/pkgconfig)
+install(TARGETS cli RUNTIME DESTINATION bin)
+install(FILES share/langmol.1 DESTINATION share/man/man1)
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/langmol)
+install(DIRECTORY docs DESTINATION share/doc/langmol)
 install(FILES engine/langmol.h DESTINATION include)
-install(DIRECTORY share/ DESTINATION share/langmol USE_SOURCE_PERMISSIONS)
+install(DIRECTORY share/ DESTINATION share/langmol USE_SOURCE_PERMISSIONS REGEX "(\\.in|\\.1|__pycache__)$" EXCLUDE)
 
 # ---- Open Babel ----
 
@@ -110,9 +117,11 @@ if(LANGMOL_OPENBABEL)
   target_link_libraries(plugin PRIVATE openbabel ${CMAKE_DL_LIBS})
   set_target_properties(plugin PROPERTIES PREFIX "" OUTPUT_NAME langmol LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/langmol)
 
-  target_sources(cli PRIVATE cli/setup.c)
+  pkg_check_modules(LibXml2 REQUIRED IMPORTED_TARGET libxml-2.0)
+  target_sources(cli PRIVATE cli/setup.c cli/report.c formats/report.c)
+  target_include_directories(cli PRIVATE formats)
   target_compile_definitions(cli PRIVATE WITH_OPENBABEL STOCK_PLUGINS="${stock_plugins}" STOCK_SERIES="${stock_series}")
-  target_link_libraries(cli PRIVATE host)
+  target_link_libraries(cli PRIVATE host PkgConfig::LibXml2)
 
   install(TARGETS host LIBRARY DESTINATION lib)
   install(TARGETS plugin LIBRARY DESTINATION lib/langmol)
@@ -126,6 +135,16 @@ if(LANGMOL_OPENBABEL)
       list(APPEND CMAKE_INSTALL_MANIFEST_FILES \"${stock_plugins}/langmol.so\")
     endif()")
 endif()
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The langmol authors")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Open Babel plugin that builds conformer ensembles with a learned model")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "openbabel, libopenblas0")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/tools/debian/postinst)
+include(CPack)
 
 if(LANGMOL_TESTS)
   enable_testing()

@@ -3,10 +3,10 @@ BUILD ?= build
 PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 JOBS ?= $(shell nproc)
 
-BUILD_PACKAGES = build-essential cmake pkg-config openbabel libopenbabel-dev libopenblas-dev libjansson-dev
-TEST_PACKAGES = libcmocka-dev python3-pytest python3-rdkit python3-openbabel
+BUILD_PACKAGES = build-essential cmake pkg-config openbabel libopenbabel-dev libopenblas-dev libjansson-dev libxml2-dev
+TEST_PACKAGES = libcmocka-dev python3-pytest python3-rdkit python3-openbabel snakemake
 
-.PHONY: all demo test install weights clean
+.PHONY: all demo test install deb weights clean
 
 all:
 	@tools/install-packages $(BUILD_PACKAGES)
@@ -31,6 +31,10 @@ install: all
 	@[ -n "$(DESTDIR)" ] || { eval "$$("$(PREFIX)/bin/langmol" env)" && langmol doctor; }
 	@case "$(PREFIX)" in /usr|/usr/local) ;; *) \
 	echo 'Add this line to your shell start-up file: eval "$$($(PREFIX)/bin/langmol env)"' ;; esac
+
+deb: all
+	@tools/install-packages dpkg-dev file
+	cd $(BUILD) && cpack
 
 weights: all
 	tools/train-weights $(BUILD) "$(DATA)"

@@ -11,6 +11,8 @@ int print_usage(void) {
           "\n"
           "langmol env      print the shell line that lets obabel find the plugin\n"
           "langmol doctor   check the installation, and say how to mend it\n"
+          "langmol report FILE [-o PAGE] [--failed FILE] [--first N]\n"
+          "                 write a page that shows the ensembles (default FILE.html, the first 500)\n"
           "langmol pack FILE... -o PACK\n"
           "                 turn SDF ensembles into a compact training file (- reads standard input)\n"
           "  --source S     what the SDF files after it hold: bioactive, gas, dft or any (default)\n"
@@ -42,11 +44,9 @@ int main(int count, char **arguments) {
         const char *name;
         int (*run)(int count, char **arguments);
     } commands[] = {
-        {"pack", command_pack},
-        {"train", command_train},
+        {"pack", command_pack},     {"train", command_train},
 #ifdef WITH_OPENBABEL
-        {"env", command_env},
-        {"doctor", command_doctor},
+        {"report", command_report}, {"env", command_env},     {"doctor", command_doctor},
 #endif
     };
     const char *name = count > 1 ? arguments[1] : "--help", *last = arguments[count - 1];

@@ -11,18 +11,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-typedef struct {
-    char bin[PATH_MAX], plugins[PATH_MAX + 32];
-} Installation;
-
-static Installation locate(void) {
+Installation locate(void) {
     Installation found = {0};
     char path[PATH_MAX] = "";
     if (!realpath("/proc/self/exe", path))
         path[0] = '\0';
     snprintf(found.bin, sizeof found.bin, "%s", dirname(path));
     snprintf(path, sizeof path, "%s", found.bin);
-    snprintf(found.plugins, sizeof found.plugins, "%s/lib/langmol", dirname(path));
+    const char *prefix = dirname(path);
+    snprintf(found.plugins, sizeof found.plugins, "%s/lib/langmol", prefix);
+    snprintf(found.share, sizeof found.share, "%s/share/langmol", prefix);
     return found;
 }
 

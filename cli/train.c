@@ -3,7 +3,7 @@
 #include "langmol.h"
 
 #ifdef WITH_OPENBABEL
-#include "training_reader.h"
+#include "file_visitor.h"
 #endif
 
 #include <getopt.h>
@@ -101,18 +101,42 @@ static int parse(Request *request, int count, char **arguments, bool training) {
     return 0;
 }
 
+#ifdef WITH_OPENBABEL
+typedef struct {
+    langmol_dataset *dataset;
+    langmol_source source;
+} Destination;
+
+static langmol_status add_ensemble(const FileEnsemble *ensemble, void *context, langmol_error *error) {
+    const Destination *to = context;
+    return langmol_dataset_add(to->dataset, ensemble->molecule, ensemble->coordinates, ensemble->conformers,
+                               to->source, error);
+}
+#endif
+
+static langmol_status read_into(langmol_dataset *dataset, Request *request, Input input,
+                                langmol_error *error) {
+#ifdef WITH_OPENBABEL
+    if (!langmol_is_pack(input.path))
+        return langmol_visit_file(input.path, 0, add_ensemble, &(Destination){dataset, input.source},
+                                  &request->skipped, error);
+#else
+    (void)request;
+#endif
+    return langmol_dataset_read(dataset, input.path, error);
+}
+
 static int read_input(Request *request, Input input) {
     langmol_dataset **dataset = input.validates ? &request->validation : &request->data;
     langmol_error error;
-    langmol_status status = *dataset ? LANGMOL_OK : langmol_dataset_new(dataset, &error);
-#ifdef WITH_OPENBABEL
-    if (status == LANGMOL_OK && !langmol_is_pack(input.path))
-        status = langmol_read_ensembles(*dataset, input.path, input.source, &request->skipped, &error);
-    else
-#endif
-        if (status == LANGMOL_OK)
-        status = langmol_dataset_read(*dataset, input.path, &error);
-    return status == LANGMOL_OK ? 0 : complain(EXIT_FAILURE, "%s", error.message);
+    if (!*dataset && langmol_dataset_new(dataset, &error) != LANGMOL_OK)
+        return complain(EXIT_FAILURE, "%s", error.message);
+    const size_t before = langmol_dataset_size(*dataset);
+    if (read_into(*dataset, request, input, &error) != LANGMOL_OK)
+        return complain(EXIT_FAILURE, "%s", error.message);
+    return langmol_dataset_size(*dataset) > before
+               ? 0
+               : complain(EXIT_FAILURE, "%s holds no 3D molecules", input.path);
 }
 
 static volatile sig_atomic_t interrupted;

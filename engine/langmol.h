@@ -17,6 +17,7 @@ extern "C" {
 #define LANGMOL_VERSION "0.1.0"
 #define LANGMOL_MAX_ATOMS 2000 /* hydrogens included */
 #define LANGMOL_MAX_CONFORMERS 10000
+#define LANGMOL_MAX_ISOMERS 64
 
 /* ---- Errors ---- */
 
@@ -68,12 +69,31 @@ typedef struct {
     int atoms[4];
 } langmol_stereo;
 
+/* An atom that is held in place. Together they are a core: three or more heavy atoms, bonded together. */
+typedef struct {
+    int atom;
+    float position[3];
+} langmol_anchor;
+
 typedef struct {
     int atom_count, bond_count, stereo_count;
     const langmol_atom *atoms;
     const langmol_bond *bonds;
     const langmol_stereo *stereo;
+    int anchor_count;
+    const langmol_anchor *anchors;
 } langmol_molecule;
+
+/* The distinct ways to fix a molecule's open stereo. Generating shows which of them can exist. */
+typedef struct {
+    int count, stereo_count;
+    bool truncated;         /* there are more than LANGMOL_MAX_ISOMERS */
+    langmol_stereo *stereo; /* [count][stereo_count], the molecule's own marks included */
+} langmol_isomers;
+
+langmol_status langmol_list_isomers(langmol_isomers *isomers, const langmol_molecule *molecule,
+                                    langmol_error *error);
+void langmol_isomers_free(langmol_isomers *isomers);
 
 /* ---- Options ---- */
 

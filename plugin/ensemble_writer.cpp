@@ -2,14 +2,10 @@
 
 #include "record_reader.hpp"
 #include "sdf_template.h"
+#include "tags.hpp"
 
-#include <openbabel/generic.h>
-#include <openbabel/obmolecformat.h>
 #include <openbabel/op.h>
 
-#include <array>
-#include <charconv>
-#include <cstring>
 #include <stdexcept>
 
 using namespace OpenBabel;
@@ -20,14 +16,6 @@ namespace {
 // In the order in which they are applied.
 const char *const DEFERRED[] = {"minimize", "energy", "partialcharge", "DelNonPolarH", "DelPolarH",
                                 "d",        "c",      "addoutindex"};
-const char *const TAGS[] = {"LANGMOL_RANK", "LANGMOL_SCORE", "LANGMOL_METHOD"};
-
-std::array<std::string, 3> tag_values(const Job &job, int rank) {
-    char score[64];
-    const char *end =
-        std::to_chars(score, score + sizeof score, job.score(rank) + 0.0, std::chars_format::fixed, 3).ptr;
-    return {std::to_string(rank + 1), std::string(score, size_t(end - score)), job.ensemble.method};
-}
 
 // The MDL writer logs an error when a cage leaves no bond for a wedge, which a 3D record does not need.
 class QuietWedges {
@@ -47,25 +35,7 @@ private:
     bool quiet;
 };
 
-void delete_tags(OBMol &mol) {
-    for (const char *tag : TAGS)
-        while (OBGenericData *old = mol.GetData(tag))
-            mol.DeleteData(old);
-}
-
 } // namespace
-
-void set_tags(OBMol &mol, const Job &job, int rank) {
-    delete_tags(mol);
-    const auto values = tag_values(job, rank);
-    for (size_t t = 0; t < values.size(); t++) {
-        auto *pair = new OBPairData;
-        mol.SetData(pair);
-        pair->SetAttribute(TAGS[t]);
-        pair->SetValue(values[t]);
-        pair->SetOrigin(userInput);
-    }
-}
 
 EnsembleWriter::EnsembleWriter(OBFormat *format, OBConversion &conversion)
     : format(format), conversion(conversion) {
@@ -75,20 +45,17 @@ EnsembleWriter::EnsembleWriter(OBFormat *format, OBConversion &conversion)
             conversion.RemoveOption(name, OBConversion::GENOPTIONS);
         }
     }
-    // Its coordinates would only be thrown away.
-    for (const char *name : {"gen3d", "gen3D"})
-        conversion.RemoveOption(name, OBConversion::GENOPTIONS);
     const bool is_sdf = format == OBConversion::FindFormat("sdf") || format == OBConversion::FindFormat("sd");
-    uses_template = is_sdf && deferred.empty() && conversion.GetOptions(OBConversion::OUTOPTIONS)->empty();
+    uses_template = is_sdf && conversion.GetOptions(OBConversion::OUTOPTIONS)->empty();
     drafter.SetOutFormat(format);
 }
 
 // Open Babel formats the record once. After that only the coordinates and our tags change.
 bool EnsembleWriter::write_from_template(Job &job) {
     const std::string ending = "$$$$\n";
-    delete_tags(job.mol);
+    delete_tags(*job.mol);
     const QuietWedges quiet(format);
-    std::string record = drafter.WriteString(&job.mol);
+    std::string record = drafter.WriteString(job.mol.get());
     std::vector<size_t> atom_lines(job.ensemble.atom_count);
     if (!sdf_template_prepare(record.data(), atom_lines.data(), job.ensemble.atom_count))
         return false;
@@ -99,9 +66,8 @@ bool EnsembleWriter::write_from_template(Job &job) {
                                job.coordinates(rank)))
             throw std::runtime_error("it is too wide for an SDF record");
         text += record;
-        const auto values = tag_values(job, rank);
-        for (size_t t = 0; t < values.size(); t++)
-            text.append(">  <").append(TAGS[t]).append(">\n").append(values[t]).append("\n\n");
+        for (const auto &[name, value] : job.tags(rank))
+            text.append(">  <").append(name).append(">\n").append(value).append("\n\n");
         text += ending;
     }
     conversion.GetOutStream()->write(text.data(), std::streamsize(text.size()));
@@ -131,15 +97,28 @@ void EnsembleWriter::write_record(OBMol &mol, bool ends_file) {
         throw std::runtime_error("the output format cannot hold it");
 }
 
+// For a format that has a place for all the conformers of one molecule.
+void EnsembleWriter::write_whole(Job &job, bool ends_file) {
+    job.attach_conformers();
+    set_tags(*job.mol, job.tags(0), format);
+    write_record(*job.mol, ends_file);
+}
+
 int EnsembleWriter::write(Job &job, bool ends_file) {
-    if (uses_template && write_from_template(job))
+    const bool changes_atoms = !deferred.empty() || job.settings.keeps_atoms;
+    if (uses_template && !changes_atoms && write_from_template(job))
         return job.count();
+    if (format == OBConversion::FindFormat("cjson")) {
+        write_whole(job, ends_file);
+        return job.count();
+    }
     const int count = format->Flags() & WRITEONEONLY ? 1 : job.count();
     for (int rank = 0; rank < count; rank++) {
-        const std::unique_ptr<OBMol> copy = deferred.empty() ? nullptr : std::make_unique<OBMol>(job.mol);
-        OBMol &mol = copy ? *copy : job.mol;
+        const std::unique_ptr<OBMol> copy = changes_atoms ? std::make_unique<OBMol>(*job.mol) : nullptr;
+        OBMol &mol = copy ? *copy : *job.mol;
         set_coordinates(mol, job.coordinates(rank));
-        set_tags(mol, job, rank);
+        job.restore_atoms(mol);
+        set_tags(mol, job.tags(rank), format);
         write_record(mol, ends_file && rank == count - 1);
     }
     return count;

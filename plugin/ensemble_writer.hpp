@@ -18,6 +18,7 @@ public:
 
 private:
     bool write_from_template(Job &job);
+    void write_whole(Job &job, bool ends_file);
     void write_record(OpenBabel::OBMol &mol, bool ends_file);
 
     OpenBabel::OBFormat *format;
@@ -28,8 +29,5 @@ private:
     int records = 0;
     std::string text;
 };
-
-// Sets LANGMOL_RANK, LANGMOL_SCORE and LANGMOL_METHOD.
-void set_tags(OpenBabel::OBMol &mol, const Job &job, int rank);
 
 } // namespace langmol

@@ -12,22 +12,28 @@ using namespace OpenBabel;
 namespace langmol {
 namespace {
 
-const char RUN_MARK[] = "langmol run"; // an option that tells the current run's conversion from any other
 // Never destroyed: the plugin's exit handler asks for its summary after this library's statics are gone.
 std::unique_ptr<Run> &run = *new std::unique_ptr<Run>;
 bool refused = false;
 
+// Whether the conversion is not the one that last came with this mark.
+bool is_new(OBConversion *conversion, const char *mark, unsigned long &serial) {
+    const char *own = conversion->IsOption(mark, OBConversion::GENOPTIONS);
+    if (own && own == std::to_string(serial))
+        return false;
+    conversion->AddOption(mark, OBConversion::GENOPTIONS, std::to_string(++serial).c_str());
+    return true;
+}
+
 // Null if the settings are bad.
 Run *run_for(const char *text, OBConversion *conversion) {
     static unsigned long serial = 0;
-    const char *mark = conversion->IsOption(RUN_MARK, OBConversion::GENOPTIONS);
-    if (!mark || mark != std::to_string(serial)) {
-        conversion->AddOption(RUN_MARK, OBConversion::GENOPTIONS, std::to_string(++serial).c_str());
+    if (is_new(conversion, "langmol run", serial)) {
         run.reset();
         try {
             run = std::make_unique<Run>(text, *conversion);
         } catch (const std::exception &failure) {
-            std::cerr << "langmol: " << failure.what() << '\n';
+            std::cerr << "langmol: " << printable(failure.what()) << '\n';
             refused = true;
         }
     }
@@ -37,23 +43,22 @@ Run *run_for(const char *text, OBConversion *conversion) {
 }
 
 void attach_conformers(OBMol &mol, const Settings &settings) {
-    OBMol draft(mol); // a failure leaves the caller's molecule as it was
-    Job job(draft);
+    if (settings.all_isomers)
+        throw std::invalid_argument("isomers=all needs a conversion, since one molecule holds one isomer");
+    Job job(std::make_unique<OBMol>(mol), settings); // a failure leaves the caller's molecule as it was
     langmol_error error;
     if (langmol_generate(&job.ensemble, settings.model.get(), job.molecule.get(), &settings.engine, &error) !=
         LANGMOL_OK)
         throw std::runtime_error(error.message);
-    job.verify(settings.check_all);
-    set_tags(draft, job, 0);
-    mol = draft;
-    const size_t size = size_t{3} * mol.NumAtoms();
-    std::vector<double *> conformers;
-    for (int rank = 0; rank < job.count(); rank++) {
-        conformers.push_back(new double[size]);
-        std::copy_n(job.coordinates(rank), size, conformers.back());
-    }
-    mol.SetConformers(conformers);
+    job.finish();
+    job.attach_conformers();
+    std::vector<Tags> tags(job.count());
+    for (int rank = 0; rank < job.count(); rank++)
+        tags[rank] = job.tags(rank);
+    mol = *job.mol;
     mol.SetConformer(0);
+    set_tags(mol, tags[0], nullptr);
+    store_tags(mol, std::move(tags));
 }
 
 bool apply(OBBase *object, const char *text, OBOp::OpMap *options, OBConversion *conversion) {
@@ -86,15 +91,33 @@ int skip(OBFormat *stock, int count, const char *text, OBConversion *conversion)
     return run_for(text, conversion) ? run->skip(stock, count) : -1;
 }
 
+bool read_ensemble(OBFormat *stock, OBBase *object, OBConversion *conversion) {
+    static unsigned long serial = 0;
+    static std::unique_ptr<EnsembleReader> &reader = *new std::unique_ptr<EnsembleReader>;
+    if (is_new(conversion, "langmol ensembles", serial) || conversion->GetInStream()->tellg() == 0)
+        reader = std::make_unique<EnsembleReader>(stock, *conversion, true);
+    auto *mol = dynamic_cast<OBMol *>(object);
+    if (!mol || !reader->next(*mol))
+        return false;
+    if (!reader->problem().empty())
+        obErrorLog.ThrowError("langmol", reader->place() + ": " + reader->problem(), obError);
+    return reader->problem().empty();
+}
+
+void show_tags(OBBase *object, OBFormat *format) {
+    show_stored_tags(dynamic_cast<OBMol &>(*object), format);
+}
+
 int finish() {
     const int status = run ? run->finish() : 0;
-    return refused ? 2 : status;
+    return refused ? EXIT_BAD_SETTINGS : status;
 }
 
 } // namespace
 } // namespace langmol
 
 const langmol::Host *langmol_host() {
-    static const langmol::Host host = {langmol::apply, langmol::read, langmol::skip, langmol::finish};
+    static const langmol::Host host = {langmol::apply,         langmol::read,      langmol::skip,
+                                       langmol::read_ensemble, langmol::show_tags, langmol::finish};
     return &host;
 }

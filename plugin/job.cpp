@@ -1,11 +1,18 @@
 #include "job.hpp"
 
+#include "host.hpp"
+
 #include <openbabel/atom.h>
+#include <openbabel/forcefield.h>
 #include <openbabel/obconversion.h>
 #include <openbabel/obiter.h>
 #include <openbabel/stereo/cistrans.h>
 #include <openbabel/stereo/tetrahedral.h>
 
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <charconv>
 #include <set>
 #include <stdexcept>
 
@@ -14,19 +21,26 @@ using namespace OpenBabel;
 namespace langmol {
 namespace {
 
-OBMol &with_hydrogens(OBMol &mol) {
+std::unique_ptr<OBMol> with_hydrogens(std::unique_ptr<OBMol> input) {
+    OBMol &mol = *input;
     unsigned count = mol.NumAtoms();
     FOR_ATOMS_OF_MOL(atom, mol) {
         count += atom->GetImplicitHCount();
     }
     if (count > LANGMOL_MAX_ATOMS)
-        throw std::invalid_argument("it has " + std::to_string(count) + " atoms, and the limit is " +
-                                    std::to_string(LANGMOL_MAX_ATOMS) + " with hydrogens");
+        throw std::runtime_error("it has " + std::to_string(count) + " atoms, and the limit is " +
+                                 std::to_string(LANGMOL_MAX_ATOMS) + " with hydrogens");
     if (!mol.HasChiralityPerceived())
         PerceiveStereo(&mol); // from the input's own coordinates, before hydrogens are guessed into them
+    // An ensemble that was read in gives way to the new one.
+    mol.SetConformer(0);
+    while (mol.NumConformers() > 1)
+        mol.DeleteConformer(1);
+    if (OBGenericData *stored = mol.GetData(STORED_TAGS))
+        mol.DeleteData(stored);
     mol.SetHydrogensAdded(false);
     mol.AddHydrogens();
-    return mol;
+    return input;
 }
 
 using Site = std::pair<unsigned long, unsigned long>; // a centre twice, or a bond's ends
@@ -64,12 +78,28 @@ std::string smiles_at(const OBMol &source, const std::set<Site> &sites) {
     OBConversion conversion;
     conversion.SetOutFormat("can");
     conversion.AddOption("n");
-    return conversion.WriteString(&mol);
+    return conversion.WriteString(&mol, true);
 }
 
 void perceive(OBMol &mol, const float *coordinates) {
     set_coordinates(mol, coordinates);
     StereoFrom3D(&mol, true);
+}
+
+std::string decimal(double value) {
+    char text[400];
+    return {text, std::to_chars(text, text + sizeof text, value + 0.0, std::chars_format::fixed, 3).ptr};
+}
+
+// MMFF94 where it has the atoms, else UFF.
+OBForceField *force_field_for(OBMol &mol) {
+    // On busy cores, Open Babel's OpenMP threads make one energy take a hundred times as long.
+    if (void *set_threads = dlsym(RTLD_DEFAULT, "omp_set_num_threads"))
+        reinterpret_cast<void (*)(int)>(set_threads)(1);
+    for (const char *name : {"MMFF94", "UFF"})
+        if (OBForceField *field = OBForceField::FindForceField(name); field && field->Setup(mol))
+            return field;
+    throw std::runtime_error("--ewindow: neither MMFF94 nor UFF covers it");
 }
 
 } // namespace
@@ -82,26 +112,98 @@ void set_coordinates(OBMol &mol, const float *coordinates) {
     mol.SetDimension(3);
 }
 
-Job::Job(OBMol &mol) : mol(with_hydrogens(mol)), molecule(mol) {}
+Job::Job(std::unique_ptr<OBMol> input, const Settings &settings)
+    : settings(settings), input_atoms(input->NumAtoms()), mol(with_hydrogens(std::move(input))),
+      molecule(*mol) {
+    if (settings.core)
+        molecule.anchors = settings.core->match(*mol);
+}
 
-void Job::verify(bool all) {
-    const std::set<Site> wanted = specified_sites(mol);
-    const std::unique_ptr<OBMol> input = wanted.empty() ? nullptr : std::make_unique<OBMol>(mol);
+Job::Job(const Job &open, std::vector<langmol_stereo> marks)
+    : settings(open.settings), input_atoms(open.input_atoms), mol(std::make_unique<OBMol>(*open.mol)),
+      molecule(open.molecule), enumerated(marks.size() > molecule.stereo.size()) {
+    molecule.stereo = std::move(marks);
+}
+
+void Job::verify() {
+    const std::set<Site> wanted = specified_sites(*mol);
+    const std::unique_ptr<OBMol> input = wanted.empty() ? nullptr : std::make_unique<OBMol>(*mol);
     int perceived = -1;
     for (int c = 0; c < ensemble.count; c++) {
         kept.push_back(c);
-        if (!input || (!all && kept.size() > 1))
+        if (!input || (!settings.check_all && kept.size() > 1))
             continue;
-        perceive(mol, coordinates(count() - 1));
+        perceive(*mol, coordinates(count() - 1));
         perceived = c;
         // Coordinates also fix what the input left open, and Open Babel does not perceive every kind of mark.
-        if (smiles_at(mol, wanted) != smiles_at(*input, specified_sites(mol)))
+        if (smiles_at(*mol, wanted) != smiles_at(*input, specified_sites(*mol)))
             kept.pop_back();
     }
     if (kept.empty())
         throw std::runtime_error("gave up: Open Babel reads another isomer from every conformer");
     if (perceived != kept.front())
-        perceive(mol, coordinates(0));
+        perceive(*mol, coordinates(0));
+    const std::set<Site> built = specified_sites(*mol);
+    if (enumerated || !std::includes(wanted.begin(), wanted.end(), built.begin(), built.end()))
+        isomer = smiles_at(*mol, built);
+}
+
+void Job::apply_window() {
+    OBForceField *field = force_field_for(*mol);
+    force_field = field->GetID();
+    energies.assign(ensemble.count, INFINITY);
+    for (int rank = 0; rank < count(); rank++) {
+        set_coordinates(*mol, coordinates(rank));
+        field->SetCoordinates(*mol);
+        energies[kept[rank]] = field->Energy(false) / (field->GetUnit() == "kJ/mol" ? 4.184 : 1);
+    }
+    const double limit = *std::min_element(energies.begin(), energies.end()) + *settings.energy_window;
+    kept.erase(std::remove_if(kept.begin(), kept.end(), [&](int c) { return !(energies[c] <= limit); }),
+               kept.end());
+    if (kept.empty())
+        throw std::runtime_error("--ewindow: " + force_field + " gives it no energy");
+    perceive(*mol, coordinates(0));
+}
+
+void Job::finish() {
+    verify();
+    if (settings.energy_window)
+        apply_window();
+}
+
+Tags Job::tags(int rank) const {
+    Tags tags = {{"LANGMOL_RANK", std::to_string(rank + 1)},
+                 {"LANGMOL_SCORE", decimal(ensemble.scores[kept[rank]])},
+                 {"LANGMOL_METHOD", ensemble.method}};
+    if (!isomer.empty())
+        tags.emplace_back("LANGMOL_ISOMER", isomer);
+    if (!energies.empty()) {
+        tags.emplace_back("LANGMOL_ENERGY", decimal(energies[kept[rank]]));
+        tags.emplace_back("LANGMOL_FORCEFIELD", force_field);
+    }
+    return tags;
+}
+
+void Job::restore_atoms(OBMol &copy) const {
+    while (settings.keeps_atoms && copy.NumAtoms() > input_atoms) {
+        OBAtom *hydrogen = copy.GetAtom(int(copy.NumAtoms()));
+        FOR_NBORS_OF_ATOM(carrier, hydrogen) {
+            carrier->SetImplicitHCount(carrier->GetImplicitHCount() + 1);
+        }
+        copy.DeleteHydrogen(hydrogen);
+    }
+}
+
+void Job::attach_conformers() {
+    restore_atoms(*mol);
+    const size_t size = size_t{3} * mol->NumAtoms();
+    std::vector<double *> conformers;
+    for (int rank = 0; rank < count(); rank++) {
+        conformers.push_back(new double[size]);
+        std::copy_n(coordinates(rank), size, conformers.back());
+    }
+    mol->SetConformers(conformers);
+    mol->SetConformer(0);
 }
 
 } // namespace langmol

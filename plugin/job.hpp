@@ -1,37 +1,53 @@
-// One molecule on its way through the engine.
+// One isomer of one molecule on its way through the engine.
 #pragma once
 
 #include "molecule.hpp"
+#include "settings.hpp"
 
 #include <memory>
 
 namespace langmol {
 
+using Tags = std::vector<std::pair<std::string, std::string>>;
+
 class Job {
 public:
-    // Adds the molecule's hydrogens, or throws std::invalid_argument if it is past the limit.
-    explicit Job(OpenBabel::OBMol &mol);
+    // Adds the hydrogens and finds the core. Throws std::runtime_error if the molecule is unfit.
+    Job(std::unique_ptr<OpenBabel::OBMol> input, const Settings &settings);
+    // The same molecule with its open stereo fixed by these marks.
+    Job(const Job &open, std::vector<langmol_stereo> marks);
     Job(const Job &) = delete;
     Job &operator=(const Job &) = delete;
     ~Job() { langmol_ensemble_free(&ensemble); }
 
-    // Has Open Babel read the stereo from the first conformer, or from all, and drops those that it finds
-    // wrong. Leaves the molecule with the first conformer and its stereo. Throws std::runtime_error if none
-    // is left.
-    void verify(bool all);
+    // Once the ensemble is there: has Open Babel check the stereo, applies the energy window, and leaves the
+    // molecule with the first conformer and its stereo. Throws std::runtime_error if no conformer is left.
+    void finish();
 
+    int count() const { return int(kept.size()); }
     const float *coordinates(int rank) const {
         return ensemble.coordinates + size_t{3} * ensemble.atom_count * kept[rank];
     }
-    float score(int rank) const { return ensemble.scores[kept[rank]]; }
-    int count() const { return int(kept.size()); }
+    Tags tags(int rank) const;
+    // Gives the molecule all the conformers at once.
+    void attach_conformers();
+    // Takes out of a copy of the molecule the hydrogens that were added, if the settings ask for that.
+    void restore_atoms(OpenBabel::OBMol &copy) const;
 
-    OpenBabel::OBMol &mol;
-    const Molecule molecule;
+    const Settings &settings;
+    const unsigned input_atoms;
+    const std::unique_ptr<OpenBabel::OBMol> mol;
+    Molecule molecule;
     langmol_ensemble ensemble = {};
 
 private:
+    void verify();
+    void apply_window();
+
     std::vector<int> kept;
+    std::vector<double> energies; // by the ensemble's index
+    std::string force_field, isomer;
+    bool enumerated = false;
 };
 
 void set_coordinates(OpenBabel::OBMol &mol, const float *coordinates);

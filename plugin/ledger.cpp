@@ -1,8 +1,11 @@
 #include "ledger.hpp"
 
+#include "host.hpp"
+
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <iostream>
 #include <stdexcept>
@@ -10,18 +13,17 @@
 namespace langmol {
 namespace {
 
-// Titles are the user's text: they must not steer a terminal or split a table's row.
-std::string printable(std::string text) {
-    std::replace_if(
-        text.begin(), text.end(), [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
-    return text;
-}
-
 std::string counted(size_t count, const char *noun) {
     return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
 }
 
 } // namespace
+
+std::string printable(std::string text) {
+    std::replace_if(
+        text.begin(), text.end(), [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
+    return text;
+}
 
 Ledger::Ledger(const std::string &failed_path) : on_terminal(isatty(STDERR_FILENO)) {
     if (failed_path.empty())
@@ -36,22 +38,27 @@ void Ledger::say(const std::string &line) {
     progress_shown = false;
 }
 
-void Ledger::show_progress() {
-    const Clock::time_point now = Clock::now();
-    if (!on_terminal || now - last_progress < std::chrono::milliseconds(500))
-        return;
-    const double seconds = std::chrono::duration<double>(now - start).count();
-    std::cerr << "\r\33[Klangmol: " << counted(molecules, "molecule") << ", "
-              << long(double(molecules) / seconds) << " per second\r";
-    last_progress = now;
+bool Ledger::progress_is_due() const {
+    return on_terminal && Clock::now() - last_progress > std::chrono::milliseconds(500);
+}
+
+void Ledger::note_progress(double share) {
+    last_progress = Clock::now();
+    const double seconds = std::chrono::duration<double>(last_progress - start).count();
+    const long left = share > 0 ? std::lround(seconds * (1 - share) / share) : -1;
+    const std::string time =
+        left < 0 ? ""
+                 : ", " + (left < 120 ? std::to_string(left) + " s" : std::to_string(left / 60) + " min") +
+                       " left";
+    std::cerr << "\r\33[Klangmol: " + counted(molecules, "molecule") + ", " +
+                     std::to_string(std::lround(double(molecules) / seconds)) + " per second" + time + "\r";
     progress_shown = true;
 }
 
-void Ledger::note_written(int conformers, bool by_fallback) {
-    molecules++;
+void Ledger::note_written(int conformers, bool by_fallback, bool counts) {
+    molecules += counts;
     records += conformers;
-    fallbacks += by_fallback;
-    show_progress();
+    fallbacks += by_fallback && counts;
 }
 
 void Ledger::note_failure(const std::string &title, const std::string &place, const std::string &reason) {
@@ -72,7 +79,7 @@ int Ledger::finish() {
     say(counted(records, "conformer") + " of " + counted(molecules, "molecule") +
         (fallbacks ? " (" + std::to_string(fallbacks) + " by distance geometry)" : "") + ", " +
         std::to_string(failures) + " failed" + (broke_down ? ", stopped early" : ""));
-    return failures || broke_down;
+    return broke_down ? EXIT_BROKE_DOWN : failures ? EXIT_SOME_FAILED : 0;
 }
 
 } // namespace langmol

@@ -21,8 +21,12 @@ Molecule::Molecule(OBMol &mol) : stereo(stereo_marks(mol)) {
         bonds.push_back({int(bond->GetBeginAtomIdx()) - 1, int(bond->GetEndAtomIdx()) - 1,
                          int(bond->GetBondOrder()), bond->IsAromatic()});
     }
-    view = {int(atoms.size()), int(bonds.size()), int(stereo.size()),
-            atoms.data(),      bonds.data(),      stereo.data()};
+}
+
+const langmol_molecule *Molecule::get() const {
+    view = {int(atoms.size()), int(bonds.size()), int(stereo.size()),  atoms.data(),
+            bonds.data(),      stereo.data(),     int(anchors.size()), anchors.data()};
+    return &view;
 }
 
 bool Molecule::has_same_graph(const Molecule &other) const {

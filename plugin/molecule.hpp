@@ -12,17 +12,18 @@ namespace langmol {
 class Molecule {
 public:
     explicit Molecule(OpenBabel::OBMol &mol);
-    Molecule(const Molecule &) = delete;
-    Molecule &operator=(const Molecule &) = delete;
 
-    const langmol_molecule *get() const { return &view; }
+    // Valid until this object changes.
+    const langmol_molecule *get() const;
     bool has_same_graph(const Molecule &other) const;
+
+    std::vector<langmol_stereo> stereo;
+    std::vector<langmol_anchor> anchors;
 
 private:
     std::vector<langmol_atom> atoms;
     std::vector<langmol_bond> bonds;
-    std::vector<langmol_stereo> stereo;
-    langmol_molecule view;
+    mutable langmol_molecule view = {};
 };
 
 } // namespace langmol

@@ -2,12 +2,14 @@
 #include "host.hpp"
 
 #include <openbabel/mol.h>
+#include <openbabel/obmolecformat.h>
 
 #include <dlfcn.h>
 #include <libgen.h>
 #include <unistd.h>
 
 #include <climits>
+#include <csignal>
 #include <cstring>
 #include <deque>
 
@@ -17,6 +19,7 @@ namespace {
 
 const char NAME[] = "langmol";
 const langmol::Host *loaded_host = nullptr;
+volatile std::sig_atomic_t interrupted = 0;
 
 const langmol::Host *host() {
     if (loaded_host)
@@ -45,19 +48,48 @@ const char *after_name(const char *text) {
                : nullptr;
 }
 
-const char *request_in(OBConversion *conversion) {
-    const char *direct = conversion->IsOption(NAME, OBConversion::GENOPTIONS);
-    return direct ? direct : after_name(conversion->IsOption("conformer", OBConversion::GENOPTIONS));
+bool is_default() {
+    const char *value = getenv("LANGMOL_DEFAULT");
+    return value && std::strcmp(value, "1") == 0;
 }
 
-// Stands in for an input format, so that a run sees its bad records, the first one included.
-class InputHook : public OBFormat {
+// The settings that an op's text gives langmol, or null if it is for the built-in op.
+const char *conformer_request(const char *text) {
+    return after_name(text) ? after_name(text) : is_default() ? "" : nullptr;
+}
+
+const char *gen3d_request(const char * /*speed*/) {
+    return is_default() ? "nconf=1" : nullptr;
+}
+
+const char *request_in(OBConversion *conversion) {
+    const auto option = [conversion](const char *name) {
+        return conversion->IsOption(name, OBConversion::GENOPTIONS);
+    };
+    if (option(NAME))
+        return option(NAME);
+    if (option("conformer"))
+        return conformer_request(option("conformer"));
+    return option("gen3d") || option("gen3D") ? gen3d_request("") : nullptr;
+}
+
+// After Ctrl-C nothing more is read, and what is under way is written whole.
+bool may_read(OBConversion *conversion) {
+    if (interrupted && conversion)
+        conversion->GetInStream()->setstate(std::ios::eofbit);
+    return !interrupted;
+}
+
+// Stands in for a format: so that a run sees its bad records, the first one included, and for ensembles.
+class FormatHook : public OBFormat {
 public:
-    InputHook(const char *id, OBFormat *stock) : stock(stock) { RegisterFormat(id); }
+    FormatHook(const char *id, OBFormat *stock) : stock(stock) { RegisterFormat(id); }
 
     bool ReadChemObject(OBConversion *conversion) override {
-        const char *text = request_in(conversion);
-        return !text ? stock->ReadChemObject(conversion) : host() && host()->read(stock, text, conversion);
+        if (const char *text = request_in(conversion))
+            return may_read(conversion) && host() && host()->read(stock, text, conversion);
+        return reads_ensembles(conversion) ? OBMoleculeFormat::ReadChemObjectImpl(conversion, this)
+                                           : stock->ReadChemObject(conversion);
     }
     int SkipObjects(int count, OBConversion *conversion) override {
         const char *text = count > 0 && conversion->GetCount() >= 0 ? request_in(conversion) : nullptr;
@@ -65,12 +97,18 @@ public:
                               : stock->SkipObjects(count, conversion);
     }
     bool ReadMolecule(OBBase *object, OBConversion *conversion) override {
-        return stock->ReadMolecule(object, conversion);
+        return reads_ensembles(conversion) ? host() && host()->read_ensemble(stock, object, conversion)
+                                           : stock->ReadMolecule(object, conversion);
     }
     bool WriteMolecule(OBBase *object, OBConversion *conversion) override {
+        if (object && object->HasData(langmol::STORED_TAGS) && host())
+            host()->show_tags(object, stock);
         return stock->WriteMolecule(object, conversion);
     }
-    bool WriteChemObject(OBConversion *conversion) override { return stock->WriteChemObject(conversion); }
+    bool WriteChemObject(OBConversion *conversion) override {
+        return loaded_host ? OBMoleculeFormat::WriteChemObjectImpl(conversion, this)
+                           : stock->WriteChemObject(conversion);
+    }
     const char *Description() override { return stock->Description(); }
     const char *TargetClassDescription() override { return stock->TargetClassDescription(); }
     const std::type_info &GetType() override { return stock->GetType(); }
@@ -79,29 +117,36 @@ public:
     unsigned int Flags() override { return stock->Flags(); }
 
 private:
+    static bool reads_ensembles(OBConversion *conversion) {
+        return conversion->IsOption(langmol::ENSEMBLE_OPTION, OBConversion::INOPTIONS);
+    }
+
     OBFormat *stock;
 };
 
-// Answers to "conformer" in place of the built-in search, and passes on what is not for langmol.
-class ConformerHook : public OBOp {
+// Answers in place of a built-in op, and passes on what is not for langmol.
+class OpHook : public OBOp {
 public:
-    explicit ConformerHook(OBOp *builtin) : OBOp("conformer", false), builtin(builtin) {
-        Map()["conformer"] = this;
+    using Request = const char *(*)(const char *text);
+    OpHook(const char *id, OBOp *builtin, Request request)
+        : OBOp(id, false), builtin(builtin), request(request) {
+        Map()[id] = this;
     }
 
     bool Do(OBBase *object, const char *text, OpMap *options, OBConversion *conversion) override {
-        if (const char *rest = after_name(text))
-            return host() && host()->apply(object, rest, options, conversion);
+        // Beside a run, --gen3d has nothing to do.
+        const char *settings = conversion && conversion->GetCount() >= 0 ? request_in(conversion) : nullptr;
+        if (settings || (settings = request(text)))
+            return may_read(conversion) && host() && host()->apply(object, settings, options, conversion);
         static OpMap none; // the built-in crashes on a null map
         return builtin && builtin->Do(object, text, options ? options : &none, conversion);
     }
     bool WorksWith(OBBase *object) const override { return dynamic_cast<OBMol *>(object); }
-    const char *Description() override {
-        return builtin ? builtin->Description() : "Conformers, with --conformer langmol";
-    }
+    const char *Description() override { return builtin ? builtin->Description() : "See langmol"; }
 
 private:
     OBOp *builtin;
+    Request request;
 };
 
 class Langmol : public OBOp {
@@ -110,12 +155,12 @@ public:
         if (Map()[NAME] != this)
             return; // another installed copy came first
         // Looking a plugin up loads all the others, whichever order they come in.
-        static const ConformerHook conformer(FindType("conformer"));
-        static std::deque<InputHook> inputs;
-        for (const char *id :
-             {"smi", "smiles", "can", "sdf", "sd", "mol", "mdl", "mol2", "ml2", "sy2", "inchi"})
+        static OpHook conformer("conformer", FindType("conformer"), conformer_request);
+        static OpHook gen3d("gen3D", FindType("gen3D"), gen3d_request);
+        static std::deque<FormatHook> formats;
+        for (const char *id : {"smi", "smiles", "can", "sdf", "sd", "mol", "mdl", "mol2", "ml2", "sy2"})
             if (OBFormat *stock = OBConversion::FindFormat(id))
-                inputs.emplace_back(id, stock);
+                formats.emplace_back(id, stock);
     }
 
     bool Do(OBBase *object, const char *text, OpMap *options, OBConversion *conversion) override {
@@ -136,32 +181,51 @@ public:
                "  --device D        auto or cpu\n"
                "  --threads N       default: the cores that the process may use\n"
                "  --check C         first or all: the conformers that Open Babel also checks\n"
+               "  --ewindow KCAL    drop conformers this far above the lowest MMFF94 energy\n"
+               "  --isomers I       one (default) or all, for stereo that the input leaves open\n"
+               "  --core FILE       hold the atoms that match this 3D molecule at its coordinates\n"
                "  --failed FILE     list the molecules that got no conformers, and why\n"
                "  --timeout S       seconds allowed per molecule\n";
     }
-} the_op; // NOLINT(cert-err58-cpp): registration by a static object is Open Babel's plugin interface
+} the_op;
 
 // obabel itself always exits with 0.
 void exit_honestly() {
+    if (interrupted)
+        std::cerr << "langmol: interrupted; the output ends with a whole molecule\n";
     int status = loaded_host ? loaded_host->finish() : 0;
-    if (!std::cout.flush() || obErrorLog.GetErrorMessageCount() > 0)
-        status = std::max(status, 1);
+    if (interrupted)
+        status = 128 + interrupted;
+    else if (!std::cout.flush() || (status == 0 && obErrorLog.GetErrorMessageCount() > 0))
+        status = langmol::EXIT_BROKE_DOWN;
     if (status != 0) {
         fflush(nullptr);
         _exit(status);
     }
 }
 
-__attribute__((constructor)) void watch_exit(int count, char **arguments) {
-    if (std::strcmp(program_invocation_short_name, "obabel") != 0)
-        return;
+bool is_asked_for(int count, char **arguments) {
     for (int i = 1; i < count; i++) {
-        if (std::strcmp(arguments[i], "--langmol") == 0 ||
-            (std::strcmp(arguments[i - 1], "--conformer") == 0 && after_name(arguments[i]))) {
-            atexit(exit_honestly);
-            return;
-        }
+        const std::string word = arguments[i];
+        if (word == "--langmol" || (word == "--conformer" && conformer_request(arguments[i + 1])) ||
+            (strcasecmp(arguments[i], "--gen3d") == 0 && is_default()))
+            return true;
     }
+    return false;
+}
+
+// Signals and the exit status belong to the host program, so they are touched only in obabel.
+__attribute__((constructor)) void watch_obabel(int count, char **arguments) {
+    if (std::strcmp(program_invocation_short_name, "obabel") != 0 || !is_asked_for(count, arguments))
+        return;
+    atexit(exit_honestly);
+    std::signal(SIGPIPE, SIG_IGN); // reported as any other failed write
+    struct sigaction once = {};
+    once.sa_handler = [](int signal) { interrupted = signal; };
+    once.sa_flags = int(SA_RESETHAND) | SA_RESTART;
+    for (const int signal : {SIGINT, SIGTERM})
+        if (struct sigaction old; sigaction(signal, nullptr, &old) == 0 && old.sa_handler == SIG_DFL)
+            sigaction(signal, &once, nullptr);
 }
 
 } // namespace

@@ -1,9 +1,11 @@
 #include "record_reader.hpp"
 
+#include "host.hpp"
 #include "stereo_marks.hpp"
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 using namespace OpenBabel;
 
@@ -62,16 +64,22 @@ bool is_mdl(OBFormat *format) {
     return std::strncmp(format->Description(), "MDL MOL", 7) == 0;
 }
 
+bool is_mol2(OBFormat *format) {
+    return std::strncmp(format->Description(), "Sybyl Mol2", 10) == 0;
+}
+
 RecordReader::RecordReader(OBFormat *format, OBConversion &conversion)
     : format(format), conversion(conversion) {
     const char *description = format->Description();
-    kind = is_mdl(format) ? Kind::mdl
+    kind = is_mdl(format)    ? Kind::mdl
+           : is_mol2(format) ? Kind::mol2
            : std::strncmp(description, "SMILES", 6) == 0 ||
                    std::strncmp(description, "Canonical SMILES", 16) == 0
                ? Kind::smiles
                : Kind::other;
     parser.SetInFormat(format);
     parser.CopyOptions(&conversion, OBConversion::INOPTIONS);
+    parser.RemoveOption(ENSEMBLE_OPTION, OBConversion::INOPTIONS);
 }
 
 std::string RecordReader::place() const {
@@ -92,7 +100,7 @@ bool RecordReader::next_line(std::string &line) {
 
 bool RecordReader::take_header(const std::string &line) {
     const size_t at = line.find_first_of("\t,;");
-    const char between = at == std::string::npos ? 0 : line[at];
+    const char between = at == std::string::npos ? '\0' : line[at];
     std::string rest = line;
     for (size_t column = 0; !rest.empty(); column++) {
         std::string field = take_field(rest, between);
@@ -157,6 +165,28 @@ bool RecordReader::next_mdl() {
     return false;
 }
 
+bool RecordReader::next_mol2() {
+    static const std::string start = "@<TRIPOS>MOLECULE";
+    text = std::exchange(next_record, "");
+    bool started = !text.empty();
+    std::string line, comments; // which belong to the record that follows them
+    while (next_record.empty() && next_line(line)) {
+        line.erase(line.find_last_not_of(BLANKS) + 1) += '\n';
+        const bool starts = line.compare(0, start.size(), start) == 0;
+        comments += line;
+        if (line[0] != '#' && line[0] != '\n')
+            (starts && started ? next_record : text) += std::exchange(comments, "");
+        started |= starts;
+    }
+    const size_t name = started ? text.find(start) + start.size() + 1 : text.size();
+    title = trimmed(text.substr(std::min(name, text.size()), text.find('\n', name) - name));
+    return !text.empty();
+}
+
+bool RecordReader::next_text() {
+    return kind == Kind::smiles ? next_smiles() : kind == Kind::mdl ? next_mdl() : next_mol2();
+}
+
 void RecordReader::parse(OBMol &mol) {
     const unsigned warnings = obErrorLog.GetWarningMessageCount();
     const bool smiles = kind == Kind::smiles;
@@ -164,11 +194,12 @@ void RecordReader::parse(OBMol &mol) {
         last_problem = "the file is UTF-16 or binary; save it as UTF-8 text";
     else if (smiles && text.size() > LONGEST_SMILES)
         last_problem = "it is past the limit of " + std::to_string(LANGMOL_MAX_ATOMS) + " atoms";
-    else if (!smiles && text.find("\nM  END") == std::string::npos && text.find("V2000") != std::string::npos)
+    else if (kind == Kind::mdl && text.find("\nM  END") == std::string::npos &&
+             text.find("V2000") != std::string::npos)
         last_problem = "the record is cut short: it has no \"M  END\" line";
     else if (text.empty() || (smiles && !is_complete_smiles(text)) || !parser.ReadString(&mol, text))
         last_problem =
-            smiles ? "\"" + text.substr(0, 200) + "\" is not valid SMILES" : "it is not a valid MDL record";
+            smiles ? "\"" + text.substr(0, 200) + "\" is not valid SMILES" : "Open Babel cannot read it";
     else if (logged_since(warnings, "kekulize"))
         last_problem = "its aromatic bonds have no Kekule form (a missing [nH] or charge?)";
     else if (smiles)
@@ -196,7 +227,7 @@ bool RecordReader::next_other(OBMol &mol) {
 bool RecordReader::next(OBMol &mol) {
     mol.Clear();
     last_problem.clear();
-    if (!(kind == Kind::other ? next_other(mol) : kind == Kind::smiles ? next_smiles() : next_mdl()))
+    if (!(kind == Kind::other ? next_other(mol) : next_text()))
         return false;
     records++;
     if (kind != Kind::other)
@@ -214,7 +245,7 @@ bool RecordReader::skip() {
     OBMol unused;
     if (kind == Kind::other)
         return next(unused);
-    const bool found = kind == Kind::smiles ? next_smiles() : next_mdl();
+    const bool found = next_text();
     records += found;
     return found;
 }

@@ -9,6 +9,7 @@
 namespace langmol {
 
 bool is_mdl(OpenBabel::OBFormat *format);
+bool is_mol2(OpenBabel::OBFormat *format);
 
 class RecordReader {
 public:
@@ -24,11 +25,13 @@ public:
     std::string place() const;
 
 private:
-    enum class Kind { smiles, mdl, other };
+    enum class Kind { smiles, mdl, mol2, other };
 
     bool next_line(std::string &line);
     bool next_smiles();
     bool next_mdl();
+    bool next_mol2();
+    bool next_text();
     bool next_other(OpenBabel::OBMol &mol);
     bool take_header(const std::string &line);
     void parse(OpenBabel::OBMol &mol);
@@ -42,6 +45,7 @@ private:
     char separator = 0; // from the header row
     bool unreadable = false;
     std::string text, title, last_problem;
+    std::string next_record; // MOL2 has no end mark, so the start of the next one has been read
 };
 
 } // namespace langmol

@@ -1,9 +1,13 @@
 #include "run.hpp"
 
+#include "host.hpp"
+
 #include <openbabel/obmolecformat.h>
 
 #include <cstring>
+#include <filesystem>
 #include <stdexcept>
+#include <utility>
 
 using namespace OpenBabel;
 
@@ -37,12 +41,14 @@ void Run::intercept_output() {
         conversion.SetOutFormat(&output, conversion.GetOutGzipped());
 }
 
-RecordReader &Run::reader_for(OBFormat *input_format) {
+EnsembleReader &Run::reader_for(OBFormat *input_format) {
     // With -m and one input, each molecule is a conversion of its own from the same stream.
     const bool same_stream =
         conversion.GetOutFilename().find('*') != std::string::npos && conversion.GetInFilename() == file_name;
     if (!reader || (conversion.GetCount() == 0 && !same_stream))
-        reader = std::make_unique<RecordReader>(input_format, conversion);
+        reader = std::make_unique<EnsembleReader>(
+            input_format, conversion,
+            conversion.IsOption(ENSEMBLE_OPTION, OBConversion::INOPTIONS) != nullptr);
     file_name = conversion.GetInFilename();
     return *reader;
 }
@@ -56,6 +62,7 @@ std::string Run::place() const {
 bool Run::read_sound(OBMol &mol) {
     const char *last = conversion.IsOption("l", OBConversion::GENOPTIONS);
     while (reader->next(mol)) {
+        saw_record = true;
         if (reader->problem().empty()) {
             mol.SetData(new Place(place()));
             return true;
@@ -84,54 +91,103 @@ bool Run::read(OBFormat *input_format) {
 }
 
 int Run::skip(OBFormat *input_format, int count) {
-    RecordReader &records = reader_for(input_format);
+    EnsembleReader &records = reader_for(input_format);
+    saw_record = true; // a range past the end is no fault
     for (int i = 0; i < count; i++)
         if (!records.skip())
             return -1;
     return 1;
 }
 
-void Run::submit(Entry entry) {
+void Run::push(Entry entry) {
     if (langmol_queue_is_full(queue.get()))
         collect();
-    try {
-        entry.job = std::make_unique<Job>(*entry.mol);
-    } catch (const std::exception &failure) {
-        return ledger.note_failure(entry.mol->GetTitle(), entry.place, failure.what());
-    }
     waiting.push_back(std::move(entry));
     langmol_queue_push(queue.get(), waiting.back().job->molecule.get(), nullptr);
+}
+
+void Run::submit_isomers(const Entry &open) {
+    langmol_isomers isomers;
+    langmol_error error;
+    if (langmol_list_isomers(&isomers, open.job->molecule.get(), &error) != LANGMOL_OK)
+        throw std::runtime_error(error.message);
+    const std::unique_ptr<langmol_isomers, decltype(&langmol_isomers_free)> owner(&isomers,
+                                                                                  langmol_isomers_free);
+    if (isomers.truncated)
+        ledger.say("\"" + open.family->title + "\" at " + open.family->place + ": only its first " +
+                   std::to_string(isomers.count) + " isomers are tried");
+    open.family->waiting = isomers.count;
+    for (int i = 0; i < isomers.count; i++) {
+        const langmol_stereo *marks = isomers.stereo + ptrdiff_t{i} * isomers.stereo_count;
+        push({open.family,
+              std::make_unique<Job>(*open.job, std::vector(marks, marks + isomers.stereo_count))});
+    }
+}
+
+void Run::submit(std::unique_ptr<OBMol> mol, const std::string &place) {
+    const auto family = std::make_shared<Family>(Family{mol->GetTitle(), place});
+    try {
+        Entry entry = {family, std::make_unique<Job>(std::move(mol), settings)};
+        if (settings.all_isomers)
+            submit_isomers(entry);
+        else
+            push(std::move(entry));
+    } catch (const std::exception &failure) {
+        ledger.note_failure(family->title, place, failure.what());
+    }
 }
 
 void Run::collect() {
     Entry entry = std::move(waiting.front());
     waiting.pop_front();
+    Family &family = *entry.family;
+    langmol_error error;
+    const langmol_status status = langmol_queue_pop(queue.get(), &entry.job->ensemble, &error);
+    // An isomer that cannot exist is no loss, unless all are like that.
+    family.waiting--;
+    if (status == LANGMOL_IMPOSSIBLE_STEREO && (family.waiting > 0 || family.built))
+        return;
     try {
-        langmol_error error;
-        if (langmol_queue_pop(queue.get(), &entry.job->ensemble, &error) != LANGMOL_OK)
+        if (status != LANGMOL_OK)
             throw std::runtime_error(error.message);
-        entry.job->verify(settings.check_all);
+        entry.job->finish();
     } catch (const std::exception &failure) {
-        return ledger.note_failure(entry.mol->GetTitle(), entry.place, failure.what());
+        return ledger.note_failure(family.title, family.place, failure.what());
     }
+    family.built = true;
     write_held(false);
     held = std::move(entry);
 }
 
+double Run::share_read() const {
+    std::error_code unknown;
+    const auto size = std::filesystem::file_size(conversion.GetInFilename(), unknown);
+    return unknown || !reading || conversion.GetInGzipped() ? 0
+                                                            : double(conversion.GetInPos()) / double(size);
+}
+
 void Run::write_held(bool ends_file) {
-    const Entry entry = std::move(held);
-    held = {};
+    const Entry entry = std::exchange(held, {});
     if (!entry.job || ledger.broken())
         return;
     try {
         const int count = writer.write(*entry.job, ends_file);
         if (conversion.GetOutStream()->flush())
-            ledger.note_written(count, std::strcmp(entry.job->ensemble.method, "model") != 0);
+            ledger.note_written(count, std::strcmp(entry.job->ensemble.method, "model") != 0,
+                                !std::exchange(entry.family->written, true));
     } catch (const std::exception &failure) {
-        ledger.note_failure(entry.mol->GetTitle(), entry.place, failure.what());
+        ledger.note_failure(entry.family->title, entry.family->place, failure.what());
     }
     if (!*conversion.GetOutStream())
         ledger.note_breakdown(std::string("cannot write the output: ") + std::strerror(errno));
+    if (ledger.progress_is_due())
+        ledger.note_progress(share_read());
+}
+
+int Run::finish() {
+    if (!saw_record)
+        ledger.note_breakdown("the input holds no molecules");
+    return ledger.finish();
 }
 
 bool Run::accept() {
@@ -141,9 +197,10 @@ bool Run::accept() {
     OBBase *object = conversion.GetChemObject();
     const int index = conversion.GetOutputIndex();
     received++;
+    saw_record = true;
     if (auto *mol = dynamic_cast<OBMol *>(object)) {
         const auto *known = dynamic_cast<Place *>(mol->GetData(PLACE));
-        submit({std::unique_ptr<OBMol>(mol), known ? known->text : place(), nullptr});
+        submit(std::unique_ptr<OBMol>(mol), known ? std::string(known->text) : place());
     } else {
         delete object;
     }

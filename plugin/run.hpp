@@ -2,9 +2,9 @@
 // that come to be written go to the engine's queue, and their ensembles come out in the same order.
 #pragma once
 
+#include "ensemble_reader.hpp"
 #include "ensemble_writer.hpp"
 #include "ledger.hpp"
-#include "record_reader.hpp"
 #include "settings.hpp"
 
 #include <deque>
@@ -20,12 +20,18 @@ public:
     void intercept_output();
     bool read(OpenBabel::OBFormat *format);
     int skip(OpenBabel::OBFormat *format, int count);
-    int finish() { return ledger.finish(); }
+    int finish();
 
 private:
+    // What the isomers of one molecule share.
+    struct Family {
+        std::string title, place;
+        int waiting = 1;
+        bool built = false, written = false;
+    };
+
     struct Entry {
-        std::unique_ptr<OpenBabel::OBMol> mol;
-        std::string place;
+        std::shared_ptr<Family> family;
         std::unique_ptr<Job> job;
     };
 
@@ -55,11 +61,14 @@ private:
         Run &run;
     };
 
-    RecordReader &reader_for(OpenBabel::OBFormat *input_format);
+    EnsembleReader &reader_for(OpenBabel::OBFormat *input_format);
     std::string place() const;
     bool read_sound(OpenBabel::OBMol &mol);
     bool accept();
-    void submit(Entry entry);
+    void submit(std::unique_ptr<OpenBabel::OBMol> mol, const std::string &place);
+    void submit_isomers(const Entry &open);
+    void push(Entry entry);
+    double share_read() const;
     void collect();
     void write_held(bool ends_file);
 
@@ -70,9 +79,9 @@ private:
     EnsembleWriter writer;
     Input input{*this};
     Output output{*this};
-    std::unique_ptr<RecordReader> reader;
+    std::unique_ptr<EnsembleReader> reader;
     std::string file_name;
-    bool reading = false;
+    bool reading = false, saw_record = false;
     size_t received = 0;
     Entry held; // finished, but not written until it is known whether it ends the file
     std::deque<Entry> waiting;

@@ -1,6 +1,7 @@
 #include "settings.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <sstream>
 #include <stdexcept>
 
@@ -10,7 +11,7 @@ namespace {
 using Values = std::map<std::string, std::string>;
 
 std::vector<std::string> option_names() {
-    std::vector<std::string> names = {"model", "check", "failed"};
+    std::vector<std::string> names = {"model", "check", "failed", "core", "ewindow", "isomers"};
     for (int i = 0; langmol_option_name(i); i++)
         names.emplace_back(langmol_option_name(i));
     return names;
@@ -31,8 +32,7 @@ Values own_options(const Values &options) {
     Values own;
     for (const auto &option : options) {
         const std::string &given = option.first;
-        if (given == "ewindow" || given == "isomers" || given == "core" || given == "join" || given == "j" ||
-            given == "C")
+        if (given == "join" || given == "j" || given == "C")
             throw std::invalid_argument((given.size() == 1 ? "-" : "--") + given +
                                         " does not work with --conformer langmol");
         const auto name = std::find_if(names.begin(), names.end(), [&](const std::string &known) {
@@ -61,7 +61,42 @@ std::shared_ptr<const langmol_model> load_model(const std::string &folder) {
     return loaded;
 }
 
+bool is_all(const std::string &name, const std::string &value, const char *other) {
+    if (value != "all" && value != other)
+        throw std::invalid_argument("--" + name + " takes " + other + " or all, not \"" + value + "\"");
+    return value == "all";
+}
+
+double window_from(const std::string &value) {
+    double window = -1;
+    if (std::from_chars(value.data(), value.data() + value.size(), window).ptr !=
+            value.data() + value.size() ||
+        !(window >= 0))
+        throw std::invalid_argument("--ewindow takes a number of kcal/mol, not \"" + value + "\"");
+    return window;
+}
+
 } // namespace
+
+void Settings::set(const std::string &name, const std::string &value) {
+    langmol_error error;
+    if ((name == "model" || name == "failed" || name == "core") && value.empty())
+        throw std::invalid_argument("--" + name + " needs a path");
+    if (name == "model")
+        model = load_model(value);
+    else if (name == "failed")
+        failed_path = value;
+    else if (name == "core")
+        core = std::make_shared<Core>(value);
+    else if (name == "check")
+        check_all = is_all(name, value, "first");
+    else if (name == "isomers")
+        all_isomers = is_all(name, value, "one");
+    else if (name == "ewindow")
+        energy_window = window_from(value);
+    else if (langmol_set_option(&engine, name.c_str(), value.c_str(), &error) != LANGMOL_OK)
+        throw std::invalid_argument(error.message);
+}
 
 Settings::Settings(const char *text, OpenBabel::OBOp::OpMap *options) {
     Values values = options ? own_options(*options) : Values();
@@ -73,23 +108,11 @@ Settings::Settings(const char *text, OpenBabel::OBOp::OpMap *options) {
                 "\"" + word + "\" after langmol is not name=value; input files go before the options");
         values[word.substr(0, equals)] = word.substr(equals + 1);
     }
-    std::string folder = "default";
-    for (const auto &[name, value] : values) {
-        langmol_error error;
-        if ((name == "model" || name == "failed") && value.empty())
-            throw std::invalid_argument("--" + name + " needs a path");
-        if (name == "check" && value != "first" && value != "all")
-            throw std::invalid_argument("--check takes first or all, not \"" + value + "\"");
-        if (name == "model")
-            folder = value;
-        else if (name == "failed")
-            failed_path = value;
-        else if (name == "check")
-            check_all = value == "all";
-        else if (langmol_set_option(&engine, name.c_str(), value.c_str(), &error) != LANGMOL_OK)
-            throw std::invalid_argument(error.message);
-    }
-    model = load_model(folder);
+    for (const auto &[name, value] : values)
+        set(name, value);
+    if (!model)
+        model = load_model("default");
+    keeps_atoms = options && options->count("noh");
 }
 
 } // namespace langmol

@@ -1,10 +1,11 @@
 #pragma once
 
-#include "langmol.h"
+#include "core.hpp"
 
 #include <openbabel/op.h>
 
 #include <memory>
+#include <optional>
 #include <string>
 
 namespace langmol {
@@ -16,7 +17,13 @@ struct Settings {
     langmol_options engine = langmol_default_options();
     std::shared_ptr<const langmol_model> model;
     std::string failed_path;
-    bool check_all = false;
+    std::shared_ptr<const Core> core;
+    std::optional<double> energy_window;
+    bool check_all = false, all_isomers = false;
+    bool keeps_atoms = false; // --noh, which Avogadro passes
+
+private:
+    void set(const std::string &name, const std::string &value);
 };
 
 } // namespace langmol

@@ -87,15 +87,14 @@ void arena_free(Arena *arena) {
 }
 
 static langmol_status run_guarded(Arena *arena, ArenaTask task, void *context, langmol_error *error) {
-    jmp_buf unwind;
-    arena->unwind = &unwind;
-    if (setjmp(unwind))
+    if (setjmp(*arena->unwind))
         return FAIL_NO_MEMORY(error);
     return task(arena, context, error);
 }
 
 langmol_status arena_run(Arena *arena, ArenaTask task, void *context, langmol_error *error) {
-    jmp_buf *outer = arena->unwind;
+    jmp_buf unwind, *outer = arena->unwind;
+    arena->unwind = &unwind;
     const ArenaMark mark = arena_mark(arena);
     const langmol_status status = run_guarded(arena, task, context, error);
     arena->unwind = outer;

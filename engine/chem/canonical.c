@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { MOST_TIES_TRIED = 24 };
+
 static int count_colours(const uint64_t *colours, int count, uint64_t *table, size_t slots) {
     memset(table, 0, slots * sizeof *table);
     int distinct = 0;
@@ -111,7 +113,7 @@ static bool break_tie(Arena *arena, uint64_t *colours, const Graph *graph, const
     if (first + 1 >= heavy)
         return false;
     const uint64_t *tied = COPY(arena, uint64_t, colours, n);
-    const int end = min_int(heavy, first + (has_stereo ? 4 : 1));
+    const int end = min_int(heavy, first + (has_stereo ? MOST_TIES_TRIED : 1));
     for (int r = first; r < end && ranked[r].key == ranked[first].key; r++) {
         uint64_t *trial = COPY(arena, uint64_t, tied, n);
         trial[ranked[r].index]++;
@@ -141,7 +143,7 @@ langmol_status canonical_build(Arena *arena, Canonical *canonical, const langmol
         ordered.atoms[i] = draft->atoms[ranked[i].index].input;
     const Graph *graph = graph_build(arena, molecule, ordered);
     *canonical =
-        (Canonical){.graph = graph, .classes = NEW_UNSET(arena, uint64_t, n), .identity = sum_of(classes, n)};
+        (Canonical){.graph = graph, .classes = NEW_UNSET(arena, uint64_t, n), .identity = sum_of(colours, n)};
     for (int i = 0; i < n; i++)
         canonical->classes[i] = classes[draft->index_of_input[graph->atoms[i].input]];
     return isomer_from_marks(arena, &canonical->isomer, graph, molecule, error);

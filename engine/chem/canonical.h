@@ -7,7 +7,7 @@ typedef struct {
     const Graph *graph;
     Isomer isomer;
     uint64_t *classes; /* per atom: equal for atoms that nothing, stereo included, tells apart */
-    uint64_t identity;
+    uint64_t identity; /* equal for one isomer, however it is written */
 } Canonical;
 
 langmol_status canonical_build(Arena *arena, Canonical *canonical, const langmol_molecule *molecule,

@@ -71,6 +71,9 @@ langmol_status molecule_validate(Arena *arena, const langmol_molecule *molecule,
             return FAIL(error, LANGMOL_BAD_MOLECULE, "atom %d has an impossible charge or hydrogen count",
                         i + 1);
     }
+    for (int a = 0; a < molecule->anchor_count; a++)
+        if (!is_atom(molecule, molecule->anchors[a].atom))
+            return FAIL(error, LANGMOL_BAD_MOLECULE, "anchor %d names an atom that does not exist", a + 1);
     int *valence = NEW(arena, int, molecule->atom_count);
     TRY(validate_bonds(arena, molecule, valence, error));
     for (int i = 0; i < molecule->atom_count; i++)

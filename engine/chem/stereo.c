@@ -66,8 +66,7 @@ int axis_ring_size(const Graph *graph, const Axis *axis) {
                : 0;
 }
 
-/* The side of a dihedral about a ring bond, given that the ring itself is cis there. */
-static Side side_in_ring(const Graph *graph, const int atoms[4]) {
+Side side_in_ring(const Graph *graph, const int atoms[4]) {
     const Ring *ring = &graph->rings[graph_link(graph, atoms[1], atoms[2])->ring];
     const bool first_in = ring_next(ring, atoms[1], atoms[2]) == atoms[0];
     const bool second_in = ring_next(ring, atoms[2], atoms[1]) == atoms[3];

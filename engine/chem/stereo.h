@@ -30,6 +30,8 @@ bool centre_is_caged(const Atom *atom);
 Side centre_side(const Isomer *isomer, const Graph *graph, int centre, int behind, int reference, int atom);
 /* The side of the dihedral between any two substituents at opposite ends of an axis. */
 Side axis_side(const Isomer *isomer, const Graph *graph, int axis, int first, int second);
+/* The side of a dihedral about a ring bond, given that the ring itself is cis there. */
+Side side_in_ring(const Graph *graph, const int atoms[4]);
 /* The smallest ring round a plain double bond, or 0. */
 int axis_ring_size(const Graph *graph, const Axis *axis);
 

@@ -26,6 +26,8 @@ typedef struct {
     const Placement *placements;
     Vec3 *local; /* each atom's position in its frame; the token's is at torsion 0 */
     Guards *guards;
+    const Vec3 *held; /* the core, which is the plan's first `held_count` atoms */
+    int held_count;   /* counted from this run */
 } Run;
 
 typedef struct {
@@ -53,10 +55,10 @@ static int like_arms(const Graph *graph, const uint64_t *classes, int centre, in
 }
 
 /* Each symmetry may halve one torsion only: a flip of a para-phenylene turns the bonds at both its ends. */
-static int *find_folds(Arena *arena, const Plan *plan, const uint64_t *classes) {
+static int *find_folds(Arena *arena, const Plan *plan, const uint64_t *classes, const Core *core) {
     const Graph *graph = plan->graph;
     int *folds = NEW_UNSET(arena, int, plan->token_count);
-    bool root_ring_flipped = false;
+    bool root_ring_flipped = core->count > 0; /* a core cannot flip */
     for (int t = 0; t < plan->token_count; t++) {
         const Placement *token = plan_token(plan, t);
         folds[t] = 1;
@@ -74,13 +76,15 @@ static int *find_folds(Arena *arena, const Plan *plan, const uint64_t *classes) 
 }
 
 Decoding *decoding_begin(Tape *tape, const DecoderWeights *weights, const Graph *graph, const Isomer *isomer,
-                         const uint64_t *classes, langmol_source source) {
+                         const Core *core, const uint64_t *classes, langmol_source source) {
     Decoding *decoding = NEW(tape->arena, Decoding, 1);
-    *decoding = (Decoding){.weights = weights,
-                           .isomer = isomer,
-                           .subject = {.plan = tokenize(tape->arena, graph, isomer, NULL), .source = source}};
+    *decoding = (Decoding){
+        .weights = weights,
+        .isomer = isomer,
+        .core = core,
+        .subject = {.plan = tokenize(tape->arena, graph, isomer, NULL, core->holds), .source = source}};
     decoding->prompt = decoder_prompt(tape, weights, &decoding->subject, 1);
-    decoding->folds = find_folds(tape->arena, &decoding->subject.plan, classes);
+    decoding->folds = find_folds(tape->arena, &decoding->subject.plan, classes, core);
     return decoding;
 }
 
@@ -89,8 +93,12 @@ static Run prepare_run(Arena *arena, const Decoding *decoding, int token) {
     const Plan *plan = &decoding->subject.plan;
     const int first = token < 0 ? 0 : plan->tokens[token],
               end = token + 1 < plan->token_count ? plan->tokens[token + 1] : plan->count;
-    const Run run = {end - first, plan->placements + first, NEW_UNSET(arena, Vec3, end - first),
-                     NEW_UNSET(arena, Guards, end - first)};
+    const Run run = {end - first,
+                     plan->placements + first,
+                     NEW_UNSET(arena, Vec3, end - first),
+                     NEW_UNSET(arena, Guards, end - first),
+                     decoding->core->xyz,
+                     decoding->core->count - first};
     for (int i = 0; i < run.count; i++) {
         const Placement *placement = &run.placements[i];
         const float *geometry = tensor_row(decoding->prompt.geometry, first + i);
@@ -109,6 +117,10 @@ static Run prepare_run(Arena *arena, const Decoding *decoding, int token) {
 static void place_run(const Run *run, Vec3 *xyz, float torsion) {
     for (int i = 0; i < run->count; i++) {
         const Placement *placement = &run->placements[i];
+        if (i < run->held_count) {
+            xyz[placement->atom] = run->held[placement->atom];
+            continue;
+        }
         const Frame frame = placement_frame(placement, xyz);
         const Vec3 local = run->local[i];
         xyz[placement->atom] = frame_global(
@@ -119,7 +131,7 @@ static void place_run(const Run *run, Vec3 *xyz, float torsion) {
 
 static float run_strain(const Run *run, const Vec3 *xyz) {
     float strain = 0;
-    for (int i = 0; i < run->count; i++)
+    for (int i = max_int(run->held_count, 0); i < run->count; i++)
         strain += guards_strain(&run->guards[i], xyz);
     return strain;
 }
@@ -163,9 +175,13 @@ static int branch_out(Beam *beam, const Run *run, int token, Branch *branches, d
     for (int p = 0; p < beam->count; p++) {
         const Particle *particle = &beam->particles[p];
         Choice choices[MOST_CHOICES];
+        if (run->held_count > 0)
+            choices[0] = (Choice){placement_torsion(run->placements, run->held), 1, 1};
         const int choice_count =
-            sampler_choices(choices, probabilities + p * TORSION_BINS, run->placements[0].side,
-                            beam->decoding->folds[token], &beam->settings->sampling);
+            run->held_count > 0
+                ? 1
+                : sampler_choices(choices, probabilities + p * TORSION_BINS, run->placements[0].side,
+                                  beam->decoding->folds[token], &beam->settings->sampling);
         for (const Choice *choice = choices; choice < choices + choice_count; choice++, count++) {
             const float jitter =
                 beam->settings->jitter > 0 ? beam->settings->jitter * random_normal(beam->random) : 0;

@@ -17,7 +17,10 @@ void builder_check(Builder *builder, Candidates *pool, bool strained) {
     const Candidates all = *pool;
     pool->count = 0;
     for (int c = 0; c < all.count; c++) {
-        const Fault fault = checks_apply(builder->checks[strained], &builder->isomer, candidate_xyz(&all, c));
+        const Vec3 *xyz = candidate_xyz(&all, c);
+        const Fault fault = core_is_kept(&builder->core, builder->graph, xyz)
+                                ? checks_apply(builder->checks[strained], &builder->isomer, xyz)
+                                : FAULT_CORE;
         if (getenv("T_DEBUG"))
             fprintf(stderr, "%d", fault);
         if (fault == FAULT_NONE)

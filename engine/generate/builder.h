@@ -3,6 +3,7 @@
 
 #include "chem/canonical.h"
 #include "generate/checks.h"
+#include "generate/core.h"
 #include "generate/selection.h"
 #include "model/weights.h"
 
@@ -14,6 +15,7 @@ typedef struct {
     Canonical canonical;
     const Graph *graph;
     Isomer isomer; /* the input's, with what it leaves open settled as the search goes */
+    Core core;
     Symmetry symmetry;
     const Checks *checks[2]; /* the usual ones, and those that allow for strain */
     Random random;

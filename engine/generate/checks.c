@@ -273,7 +273,8 @@ Fault checks_apply(const Checks *checks, const Isomer *isomer, const Vec3 *xyz) 
 }
 
 const char *fault_name(Fault fault) {
-    static const char *const names[] = {"no fault",    "the wrong stereo", "a bad bond length",
-                                        "a bad angle", "a twisted plane",  "a clash"};
+    static const char *const names[] = {"no fault",        "the wrong stereo", "a bad bond length",
+                                        "a bad angle",     "a twisted plane",  "a clash",
+                                        "a displaced core"};
     return names[fault];
 }

@@ -3,7 +3,15 @@
 
 #include "chem/stereo.h"
 
-typedef enum { FAULT_NONE, FAULT_STEREO, FAULT_LENGTH, FAULT_ANGLE, FAULT_PLANE, FAULT_CLASH } Fault;
+typedef enum {
+    FAULT_NONE,
+    FAULT_STEREO,
+    FAULT_LENGTH,
+    FAULT_ANGLE,
+    FAULT_PLANE,
+    FAULT_CLASH,
+    FAULT_CORE
+} Fault;
 
 typedef struct Checks Checks;
 

@@ -22,6 +22,8 @@ langmol_status fragment_generate(Arena *arena, FragmentEnsemble *ensemble, const
     TRY(canonical_build(arena, &builder.canonical, molecule, fragment, error));
     const Graph *graph = builder.graph = builder.canonical.graph;
     builder.isomer = isomer_copy(arena, graph, &builder.canonical.isomer);
+    TRY(core_build(arena, &builder.core, &builder.isomer, graph, molecule, error));
+    ensemble->anchored = builder.core.count > 0;
     builder.random = random_seeded(options->seed, builder.canonical.identity);
     builder.checks[false] = checks_prepare(arena, graph, false);
     builder.kept = candidates_new(arena, options->conformers, graph->count);
@@ -30,7 +32,7 @@ langmol_status fragment_generate(Arena *arena, FragmentEnsemble *ensemble, const
 
     if (graph_is_modelled(graph))
         search_with_model(&builder, weights);
-    ensemble->fell_back = builder.kept.count == 0;
+    ensemble->fell_back = builder.kept.count == 0 && !ensemble->anchored;
     if (ensemble->fell_back)
         search_with_fallback(&builder);
     if (builder_is_late(&builder))

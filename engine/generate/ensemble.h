@@ -8,7 +8,7 @@
 typedef struct {
     const int *atoms;      /* the molecule's index for each of the conformers' atoms */
     Candidates conformers; /* best first */
-    bool fell_back;
+    bool fell_back, anchored;
 } FragmentEnsemble;
 
 /* `deadline` is by clock_seconds. */

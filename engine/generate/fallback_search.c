@@ -66,9 +66,9 @@ langmol_status explain_failure(Builder *builder, langmol_error *error) {
         builder->isomer.centres[i] = SIDE_OPEN;
         snprintf(atoms + strlen(atoms), sizeof atoms - strlen(atoms), "%s%d", *atoms ? ", " : "", input + 1);
     }
-    if (*atoms && embed_many(builder, 1, fallback_attempts(builder) / 2).count > 0)
+    if (*atoms && !builder->core.count && embed_many(builder, 1, fallback_attempts(builder) / 2).count > 0)
         return FAIL(error, LANGMOL_IMPOSSIBLE_STEREO,
                     "impossible stereo: the rings cannot close with the marks on atoms %s", atoms);
-    return FAIL(error, LANGMOL_GAVE_UP, "gave up: no attempt passed the checks, and the last had %s",
-                fault_name(fault));
+    return FAIL(error, LANGMOL_GAVE_UP, "gave up: no attempt passed the checks%s, and the last had %s",
+                builder->core.count ? " with the core held" : "", fault_name(fault));
 }

@@ -34,26 +34,27 @@ static Box box_around(const Vec3 *xyz, int count) {
     return box;
 }
 
-/* Fragments stand side by side along x, in rows along y. Those with fewer conformers repeat theirs. */
+/* The first fragment is centred, or stays with its core. The others follow along x, in rows along y.
+ * Those with fewer conformers repeat their last. */
 static float assemble(Vec3 *out, const FragmentEnsemble *parts, int count, int rank) {
-    float score = 0, x = 0, y = 0, next_row = 0;
+    float score = 0, row_start = 0, next_row = -INFINITY;
+    Vec3 corner = {0};
     for (int f = 0; f < count; f++) {
         const Candidates *own = &parts[f].conformers;
         const int index = min_int(rank, own->count - 1);
         const Vec3 *xyz = candidate_xyz(own, index);
         const Box box = box_around(xyz, own->atoms);
-        if (f > 0 && f % FRAGMENTS_PER_ROW == 0) {
-            x = 0;
-            y = next_row;
+        const Vec3 size = vec_sub(box.high, box.low);
+        if (f == 0) {
+            corner = parts[f].anchored ? box.low : vec_scale(size, -0.5f);
+            row_start = corner.x;
+        } else if (f % FRAGMENTS_PER_ROW == 0) {
+            corner = (Vec3){row_start, next_row, corner.z};
         }
-        /* The first row is centred on the axis, since most molecules have no other. */
-        const float height = box.high.y - box.low.y, bottom = f < FRAGMENTS_PER_ROW ? -height / 2 : y;
-        const Vec3 shift = {f == 0 ? -(box.low.x + box.high.x) / 2 : x - box.low.x, bottom - box.low.y,
-                            -(box.low.z + box.high.z) / 2};
         for (int i = 0; i < own->atoms; i++)
-            out[parts[f].atoms[i]] = vec_add(xyz[i], shift);
-        x = box.high.x + shift.x + FRAGMENT_GAP;
-        next_row = max_float(next_row, bottom + height + FRAGMENT_GAP);
+            out[parts[f].atoms[i]] = vec_add(xyz[i], vec_sub(corner, box.low));
+        corner.x += size.x + FRAGMENT_GAP;
+        next_row = max_float(next_row, corner.y + size.y + FRAGMENT_GAP);
         score += own->scores[index];
     }
     return score;
@@ -80,6 +81,11 @@ static langmol_status generate_task(Arena *arena, void *context, langmol_error *
                               request->options, deadline, error));
         result.count = max_int(result.count, parts[f].conformers.count);
         result.method = parts[f].fell_back ? FALLBACK_NAME : result.method;
+        if (parts[f].anchored) {
+            const FragmentEnsemble first = parts[0];
+            parts[0] = parts[f];
+            parts[f] = first;
+        }
     }
     const size_t size = 3 * (size_t)molecule->atom_count;
     result.coordinates = malloc(sizeof(float) * (size + 1) * (size_t)result.count);

@@ -68,6 +68,10 @@ static Candidates decode(Search *search, const Decoding *decoding, int wanted, b
     hydrogens_place(tape->arena, &pool, &decoding->subject.plan, &builder->isomer);
     const int steps =
         (int)setting(builder->options->refine_steps, (float)search->weights->config.refine_steps);
+    /* A core stays still, unless its own geometry may be what fails the checks. */
+    for (int i = 0; i < builder->graph->count && builder->core.count && steps; i++)
+        if (builder->core.holds[i])
+            search->refinee.mobility[i] = search->effort % 2 ? 0.1f / (float)search->effort : 0;
     /* Molecules that failed before are far from their rest geometry, and flow for longer. */
     for (int pass = 0; pass <= search->effort; pass++)
         refiner_integrate(tape, &search->weights->refiner, &search->refinee, pool.xyz, pool.count, steps);
@@ -78,7 +82,8 @@ static Candidates decode(Search *search, const Decoding *decoding, int wanted, b
 static const Decoding *begin_decoding(const Search *search) {
     Builder *builder = search->builder;
     return decoding_begin(&builder->tape, &search->weights->decoder, builder->graph, &builder->isomer,
-                          builder->canonical.classes, STYLES[builder->options->style].decoder_source);
+                          &builder->core, builder->canonical.classes,
+                          STYLES[builder->options->style].decoder_source);
 }
 
 static bool try_harder(Search *search) {

@@ -11,11 +11,16 @@ typedef struct {
     const Graph *graph;
     const Isomer *isomer;
     const float *priority;
+    const bool *allowed;         /* the atoms that may be placed now, or NULL for all */
     int *depth, *origin, *queue; /* scratch for find_closure */
 } Planner;
 
 static bool is_placed(const Planner *planner, int atom) {
     return planner->plan.step_of[atom] != NONE;
+}
+
+static bool is_waiting(const Planner *planner, int atom) {
+    return !is_placed(planner, atom) && (!planner->allowed || planner->allowed[atom]);
 }
 
 static float priority_of(const Planner *planner, int atom) {
@@ -80,7 +85,7 @@ static int best_neighbour(const Planner *planner, int atom, int excluded, bool p
         const int next = centre->links[k].atom, ring = link_ring_size(planner->graph, &centre->links[k]);
         const int rank = ring ? min_int(ring, 99) : planner->graph->atoms[next].heavy_degree > 1 ? 100 : 101;
         const float cost = (float)rank + priority_of(planner, next);
-        if (next != excluded && is_placed(planner, next) == placed && cost < lowest) {
+        if (next != excluded && (placed ? is_placed : is_waiting)(planner, next) && cost < lowest) {
             lowest = cost;
             best = next;
         }
@@ -107,7 +112,7 @@ static void find_flanks(const Planner *planner, int centre, int behind, int refe
 static void choose_reference(const Planner *planner, Placement *next) {
     const Graph *graph = planner->graph;
     const int ring = graph_link(graph, next->parent, next->behind)->ring;
-    if (ring != NONE) {
+    if (ring != NONE && is_placed(planner, ring_next(&graph->rings[ring], next->behind, next->parent))) {
         next->reference = ring_next(&graph->rings[ring], next->behind, next->parent);
         return;
     }
@@ -140,9 +145,7 @@ static void describe_branch(const Planner *planner, Placement *next) {
     if (axis != NONE)
         next->side = axis_side(planner->isomer, graph, axis, next->reference, next->atom);
     if (bond->type == BOND_AROMATIC)
-        next->side = ring_next(&graph->rings[bond->ring], next->parent, next->behind) == next->atom
-                         ? SIDE_CIS
-                         : SIDE_TRANS;
+        next->side = side_in_ring(graph, (int[]){next->reference, next->behind, next->parent, next->atom});
     next->torsion = side_torsion(next->side);
     next->is_token = !atom_is_straight(&graph->atoms[next->parent]) &&
                      (next->side == SIDE_OPEN || ring > LARGEST_FLAT_RING);
@@ -196,7 +199,7 @@ static int first_child(const Planner *planner, int parent, int behind) {
     const Graph *graph = planner->graph;
     const int ring = behind == NONE ? NONE : graph_link(graph, parent, behind)->ring;
     const int in_ring = ring == NONE ? NONE : ring_next(&graph->rings[ring], parent, behind);
-    return in_ring != NONE && !is_placed(planner, in_ring) ? in_ring
+    return in_ring != NONE && is_waiting(planner, in_ring) ? in_ring
                                                            : best_neighbour(planner, parent, NONE, false);
 }
 
@@ -233,7 +236,8 @@ static int next_to_expand(const Planner *planner) {
     int best = NONE, shortest = INT32_MAX, placed[MAX_DEGREE];
     for (int step = 0; step < plan->count; step++) {
         const int atom = plan->placements[step].atom, count = placed_neighbours(planner, atom, placed);
-        if (count == planner->graph->atoms[atom].heavy_degree)
+        if (count == planner->graph->atoms[atom].heavy_degree ||
+            best_neighbour(planner, atom, NONE, false) == NONE)
             continue;
         if (count > 1)
             return atom;
@@ -259,7 +263,7 @@ static int choose_root(const Planner *planner) {
         const bool gives_no_plane = graph->atoms[i].heavy_degree < 2 || atom_is_straight(&graph->atoms[i]);
         const float cost = (float)(reach + FAR_HOPS * gives_no_plane) +
                            priority_of(planner, i) * (planner->priority ? 3.f : 1.f);
-        if (cost < lowest) {
+        if (cost < lowest && is_waiting(planner, i)) {
             lowest = cost;
             root = i;
         }
@@ -273,13 +277,15 @@ static bool has_free_hydrogens(const Atom *atom) {
            (atom->shape == SHAPE_BENT || atom->shape == SHAPE_INVERTING || atom->shape == SHAPE_PYRAMIDAL);
 }
 
-Plan tokenize(Arena *arena, const Graph *graph, const Isomer *isomer, const float *priority) {
+Plan tokenize(Arena *arena, const Graph *graph, const Isomer *isomer, const float *priority,
+              const bool *first) {
     const int n = graph->count;
     Planner planner = {
         {graph, 0, 0, NEW_UNSET(arena, Placement, n), NEW_UNSET(arena, int, n), NEW_UNSET(arena, int, n)},
         graph,
         isomer,
         priority,
+        first,
         NEW(arena, int, n),
         NEW_UNSET(arena, int, n),
         NEW_UNSET(arena, int, n)};
@@ -287,8 +293,9 @@ Plan tokenize(Arena *arena, const Graph *graph, const Isomer *isomer, const floa
         planner.plan.step_of[i] = NONE;
     append(&planner,
            (Placement){.atom = choose_root(&planner), .parent = NONE, .behind = NONE, .reference = NONE});
-    for (int parent; (parent = next_to_expand(&planner)) != NONE;)
-        expand(&planner, parent, false);
+    for (int phase = 0; phase < 2; phase++, planner.allowed = NULL)
+        for (int parent; (parent = next_to_expand(&planner)) != NONE;)
+            expand(&planner, parent, false);
     for (int step = 0; step < graph->heavy_count; step++)
         if (has_free_hydrogens(&graph->atoms[planner.plan.placements[step].atom]))
             expand(&planner, planner.plan.placements[step].atom, true);

@@ -33,8 +33,10 @@ typedef struct {
     int *step_of;          /* per atom: its placement, or NONE */
 } Plan;
 
-/* `priority` breaks ties between atoms, lowest first, within [0, 1). Without it their order does. */
-Plan tokenize(Arena *arena, const Graph *graph, const Isomer *isomer, const float *priority);
+/* `priority` breaks ties between atoms, lowest first, within [0, 1). Without it their order does.
+ * `first` is NULL, or marks connected heavy atoms that come before all others. */
+Plan tokenize(Arena *arena, const Graph *graph, const Isomer *isomer, const float *priority,
+              const bool *first);
 
 static inline const Placement *plan_token(const Plan *plan, int token) {
     return &plan->placements[plan->tokens[token]];

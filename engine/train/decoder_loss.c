@@ -47,7 +47,7 @@ static Subject draw_subject(Arena *arena, Batch *batch, size_t record, Truth *tr
     float *priority = NEW_UNSET(arena, float, graph->count);
     for (int i = 0; i < graph->count; i++)
         priority[i] = random_uniform(random);
-    Subject subject = {.plan = tokenize(arena, graph, &isomer, priority), .source = header.source};
+    Subject subject = {.plan = tokenize(arena, graph, &isomer, priority, NULL), .source = header.source};
     if (header.source == LANGMOL_SOURCE_ANY)
         subject.source = random_below(random, 2) ? LANGMOL_SOURCE_BIOACTIVE : LANGMOL_SOURCE_GAS;
     /* Crystal poses have no hydrogens, so that style learns to place them from DFT minima. */

@@ -145,9 +145,10 @@ def test_limits_are_refused():
 
 
 def test_input_and_output_that_fail_are_not_a_success(small, tmp_path):
-    assert "No space left" in run("obabel", small, "-osdf", "-O", "/dev/full", *LANGMOL, status=1).stderr
-    assert "Cannot open" in run("obabel", tmp_path / "absent.smi", "-osdf", *LANGMOL, status=1).stderr
-    assert "one structure" in run("obabel", small, "-ogjf", *LANGMOL, status=1).stderr
+    assert "No space left" in run("obabel", small, "-osdf", "-O", "/dev/full", *LANGMOL, status=3).stderr
+    assert "Cannot open" in run("obabel", tmp_path / "absent.smi", "-osdf", *LANGMOL, status=3).stderr
+    assert "one structure" in run("obabel", small, "-ogjf", *LANGMOL, status=3).stderr
+    assert "no molecules" in generate("\n", status=3).stderr
     assert "UTF-16" in generate(SMALL.encode("utf-16"), status=1).stderr
 
 

@@ -17,7 +17,7 @@ static Plan random_plan(const Graph *graph, const Isomer *isomer, Random *random
     float *priority = NEW(test_arena(), float, graph->count);
     for (int i = 0; i < graph->count; i++)
         priority[i] = random_uniform(random);
-    return tokenize(test_arena(), graph, isomer, priority);
+    return tokenize(test_arena(), graph, isomer, priority, NULL);
 }
 
 static void internal_coordinates_rebuild_the_conformer(void **state) {

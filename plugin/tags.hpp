@@ -1,0 +1,20 @@
+// Per-conformer tags on an OBMol.
+#pragma once
+
+#include "job.hpp"
+
+#include <openbabel/format.h>
+
+namespace langmol {
+
+void delete_tags(OpenBabel::OBMol &mol);
+// MOL2 has no tags, so there they also make up the comment line.
+void set_tags(OpenBabel::OBMol &mol, const Tags &tags, OpenBabel::OBFormat *format);
+Tags tags_of(OpenBabel::OBMol &mol);
+
+// Keeps every conformer's tags with a molecule that holds them all...
+void store_tags(OpenBabel::OBMol &mol, std::vector<Tags> tags);
+// ...and puts on it those of its current conformer.
+void show_stored_tags(OpenBabel::OBMol &mol, OpenBabel::OBFormat *format);
+
+} // namespace langmol
