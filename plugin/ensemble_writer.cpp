@@ -1,9 +1,11 @@
 #include "ensemble_writer.hpp"
 
+#include "cml.h"
 #include "record_reader.hpp"
 #include "sdf_template.h"
 #include "tags.hpp"
 
+#include <openbabel/elements.h>
 #include <openbabel/op.h>
 
 #include <stdexcept>
@@ -36,6 +38,31 @@ private:
 };
 
 } // namespace
+
+void write_cml(std::ostream &out, OBMol &mol, bool starts_file, bool ends_file) {
+    const Molecule molecule(mol);
+    const langmol_molecule *graph = molecule.get();
+    std::vector<const char *> symbols(graph->atom_count);
+    for (int i = 0; i < graph->atom_count; i++)
+        symbols[i] = OBElements::GetSymbol(graph->atoms[i].element);
+    out << (starts_file ? CML_OPENING : "");
+    for (int c = 0; c < mol.NumConformers(); c++) {
+        OBMol conformer(mol);
+        conformer.SetConformer(c);
+        show_stored_tags(conformer, nullptr);
+        const Tags tags = tags_of(conformer);
+        std::vector<const char *> texts;
+        for (const auto &[name, value] : tags)
+            texts.insert(texts.end(), {name.c_str(), value.c_str()});
+        const CmlRecord record = {mol.GetTitle(),   graph,       symbols.data(), conformer.GetCoordinates(),
+                                  int(tags.size()), texts.data()};
+        const std::unique_ptr<char, decltype(&free)> text(cml_record(&record), free);
+        if (!text)
+            throw std::bad_alloc();
+        out << text.get();
+    }
+    out << (ends_file ? CML_CLOSING : "");
+}
 
 EnsembleWriter::EnsembleWriter(OBFormat *format, OBConversion &conversion)
     : format(format), conversion(conversion) {
@@ -92,6 +119,8 @@ void EnsembleWriter::write_record(OBMol &mol, bool ends_file) {
                                &conversion))
             throw std::runtime_error("--" + name + " failed on it");
     }
+    if (format == OBConversion::FindFormat("cml"))
+        return write_cml(*conversion.GetOutStream(), mol, records == 1, ends_file);
     const QuietWedges quiet(format);
     if (!format->WriteMolecule(&mol, &conversion))
         throw std::runtime_error("the output format cannot hold it");

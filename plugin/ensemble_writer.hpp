@@ -7,6 +7,9 @@
 
 namespace langmol {
 
+// All the molecule's conformers, each with its stored tags.
+void write_cml(std::ostream &out, OpenBabel::OBMol &mol, bool starts_file, bool ends_file);
+
 class EnsembleWriter {
 public:
     // Takes out of the conversion the options that need coordinates, to apply them to each conformer.

@@ -14,6 +14,7 @@ std::string drawing_of(const OBMol &mol) {
     conversion.SetInAndOutFormats("smi", "smi");
     OBMol copy(mol), flat;
     conversion.ReadString(&flat, conversion.WriteString(&copy));
+    flat.SetTitle(""); // the SVG writer does not escape it
     conversion.SetOutFormat("svg");
     for (const char *option : {"d", "j", "C"}) // no title, script or labels on end carbons
         conversion.AddOption(option);

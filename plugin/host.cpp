@@ -108,6 +108,12 @@ void show_tags(OBBase *object, OBFormat *format) {
     show_stored_tags(dynamic_cast<OBMol &>(*object), format);
 }
 
+bool write_whole_cml(OBBase *object, OBConversion *conversion) {
+    write_cml(*conversion->GetOutStream(), dynamic_cast<OBMol &>(*object), conversion->GetOutputIndex() <= 1,
+              conversion->IsLast());
+    return conversion->GetOutStream()->good();
+}
+
 int finish() {
     const int status = run ? run->finish() : 0;
     return refused ? EXIT_BAD_SETTINGS : status;
@@ -118,6 +124,7 @@ int finish() {
 
 const langmol::Host *langmol_host() {
     static const langmol::Host host = {langmol::apply,         langmol::read,      langmol::skip,
-                                       langmol::read_ensemble, langmol::show_tags, langmol::finish};
+                                       langmol::read_ensemble, langmol::show_tags, langmol::write_whole_cml,
+                                       langmol::finish};
     return &host;
 }

@@ -2,6 +2,7 @@
 // run loads every plugin.
 #pragma once
 
+#include <openbabel/base.h>
 #include <openbabel/obconversion.h>
 #include <openbabel/op.h>
 
@@ -11,6 +12,22 @@ enum { EXIT_SOME_FAILED = 1, EXIT_BAD_SETTINGS, EXIT_BROKE_DOWN };
 
 const char STORED_TAGS[] = "langmol tags"; // the data on a molecule that holds a whole ensemble
 const char ENSEMBLE_OPTION[] = "e";        // -ae: read consecutive records as one ensemble
+
+// The SMILES that a molecule was read from, kept for the stereo marks that Open Babel's parser drops.
+struct WrittenSmiles : OpenBabel::OBGenericData {
+    static constexpr const char *NAME = "langmol SMILES";
+    explicit WrittenSmiles(std::string text)
+        : OBGenericData(NAME, OpenBabel::OBGenericDataType::CustomData0, OpenBabel::local),
+          text(std::move(text)) {}
+    OBGenericData *Clone(OpenBabel::OBBase * /*parent*/) const override { return new WrittenSmiles(text); }
+
+    static void attach(OpenBabel::OBBase &object, const std::string &smiles) {
+        if (smiles.find_first_of("@/\\") != std::string::npos)
+            object.SetData(new WrittenSmiles(smiles));
+    }
+
+    std::string text;
+};
 
 struct Host {
     // `text` is what follows "langmol" in the option.
@@ -22,6 +39,7 @@ struct Host {
                           OpenBabel::OBConversion *conversion);
     // Gives a molecule with STORED_TAGS those of its current conformer.
     void (*show_tags)(OpenBabel::OBBase *object, OpenBabel::OBFormat *format);
+    bool (*write_cml)(OpenBabel::OBBase *object, OpenBabel::OBConversion *conversion);
     // Prints the summary and returns the exit status that the run deserves.
     int (*finish)();
 };

@@ -80,10 +80,26 @@ bool may_read(OBConversion *conversion) {
     return !interrupted;
 }
 
+// The next line's first word, after any comment lines; nothing if the stream cannot go back.
+std::string peek_word(std::istream &input) {
+    const std::streampos start = input.good() ? input.tellg() : std::streampos(-1);
+    if (start < 0)
+        return "";
+    std::string line;
+    while (std::getline(input, line) && line[0] == '#') {
+    }
+    input.clear();
+    input.seekg(start);
+    return line.substr(0, line.find_first_of(" \t\r"));
+}
+
 // Stands in for a format: so that a run sees its bad records, the first one included, and for ensembles.
 class FormatHook : public OBFormat {
 public:
-    FormatHook(const char *id, OBFormat *stock) : stock(stock) { RegisterFormat(id); }
+    FormatHook(const char *id, OBFormat *stock)
+        : stock(stock), reads_smiles(std::strstr(stock->Description(), "SMILES format")) {
+        RegisterFormat(id);
+    }
 
     bool ReadChemObject(OBConversion *conversion) override {
         if (const char *text = request_in(conversion))
@@ -97,8 +113,14 @@ public:
                               : stock->SkipObjects(count, conversion);
     }
     bool ReadMolecule(OBBase *object, OBConversion *conversion) override {
-        return reads_ensembles(conversion) ? host() && host()->read_ensemble(stock, object, conversion)
-                                           : stock->ReadMolecule(object, conversion);
+        if (reads_ensembles(conversion))
+            return host() && host()->read_ensemble(stock, object, conversion);
+        const std::string smiles =
+            reads_smiles && !conversion->GetInGzipped() ? peek_word(*conversion->GetInStream()) : "";
+        if (!stock->ReadMolecule(object, conversion))
+            return false;
+        langmol::WrittenSmiles::attach(*object, smiles);
+        return true;
     }
     bool WriteMolecule(OBBase *object, OBConversion *conversion) override {
         if (object && object->HasData(langmol::STORED_TAGS) && host())
@@ -122,6 +144,18 @@ private:
     }
 
     OBFormat *stock;
+    bool reads_smiles;
+};
+
+// For Open Babel builds that have no CML of their own.
+class CmlWriter : public OBMoleculeFormat {
+public:
+    CmlWriter() { OBConversion::RegisterFormat("cml", this); }
+    const char *Description() override { return "Chemical Markup Language, as langmol writes it\n"; }
+    unsigned int Flags() override { return NOTREADABLE; }
+    bool WriteMolecule(OBBase *object, OBConversion *conversion) override {
+        return host() && host()->write_cml(object, conversion);
+    }
 };
 
 // Answers in place of a built-in op, and passes on what is not for langmol.
@@ -161,6 +195,8 @@ public:
         for (const char *id : {"smi", "smiles", "can", "sdf", "sd", "mol", "mdl", "mol2", "ml2", "sy2"})
             if (OBFormat *stock = OBConversion::FindFormat(id))
                 formats.emplace_back(id, stock);
+        if (!OBConversion::FindFormat("cml"))
+            static CmlWriter cml;
     }
 
     bool Do(OBBase *object, const char *text, OpMap *options, OBConversion *conversion) override {

@@ -1,7 +1,7 @@
 #include "record_reader.hpp"
 
 #include "host.hpp"
-#include "stereo_marks.hpp"
+#include "langmol.h"
 
 #include <algorithm>
 #include <cstring>
@@ -202,8 +202,8 @@ void RecordReader::parse(OBMol &mol) {
             smiles ? "\"" + text.substr(0, 200) + "\" is not valid SMILES" : "Open Babel cannot read it";
     else if (logged_since(warnings, "kekulize"))
         last_problem = "its aromatic bonds have no Kekule form (a missing [nH] or charge?)";
-    else if (smiles)
-        remember_written_marks(mol, text);
+    else if (smiles && !mol.HasData(WrittenSmiles::NAME))
+        WrittenSmiles::attach(mol, text);
     if (smiles)
         mol.SetTitle(title);
 }

@@ -1,6 +1,7 @@
 #include "run.hpp"
 
 #include "host.hpp"
+#include "stereo_marks.hpp"
 
 #include <openbabel/obmolecformat.h>
 
@@ -63,11 +64,15 @@ bool Run::read_sound(OBMol &mol) {
     const char *last = conversion.IsOption("l", OBConversion::GENOPTIONS);
     while (reader->next(mol)) {
         saw_record = true;
-        if (reader->problem().empty()) {
+        const bool loses_marks =
+            conversion.IsOption("separate", OBConversion::GENOPTIONS) && has_unperceived_marks(mol);
+        if (reader->problem().empty() && !loses_marks) {
             mol.SetData(new Place(place()));
             return true;
         }
-        ledger.note_failure(mol.GetTitle(), place(), reader->problem());
+        ledger.note_failure(mol.GetTitle(), place(),
+                            loses_marks ? "--separate would lose some of its stereo marks"
+                                        : reader->problem());
         // A bad record still counts towards -l.
         if (conversion.AddChemObject(nullptr) == (last ? std::strtol(last, nullptr, 10) : 0))
             break;

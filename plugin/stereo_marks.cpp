@@ -1,5 +1,6 @@
 #include "stereo_marks.hpp"
 
+#include "host.hpp"
 #include "smiles_marks.h"
 
 #include <openbabel/atom.h>
@@ -19,19 +20,11 @@ using namespace OpenBabel;
 namespace langmol {
 namespace {
 
-const char WRITTEN[] = "langmol written stereo";
-
-// Until they are resolved, marks hold atom ids, which outlast added and deleted atoms.
-struct WrittenMarks : OBGenericData {
-    WrittenMarks() : OBGenericData(WRITTEN, OBGenericDataType::CustomData0, local) {}
-    OBGenericData *Clone(OBBase * /*parent*/) const override { return new WrittenMarks(*this); }
-    std::vector<langmol_stereo> marks;
-};
-
 int id_of(OBStereo::Ref ref) {
     return ref == OBStereo::ImplicitRef || ref == OBStereo::NoRef ? SMILES_UNWRITTEN : int(ref);
 }
 
+// Takes marks that hold atom ids, which outlast added and deleted atoms, and gives marks that hold indices.
 class MarkList {
 public:
     explicit MarkList(OBMol &mol) : mol(mol) {}
@@ -186,34 +179,54 @@ void add_measured(MarkList &list, OBMol &mol) {
     }
 }
 
-} // namespace
-
-void remember_written_marks(OBMol &mol, const std::string &smiles) {
-    std::vector<langmol_stereo> marks(smiles.size());
-    const int count = smiles_marks(marks.data(), smiles.c_str());
+// Lone pairs, cumulenes and double bonds in rings. A SMILES string's atom numbers are the atoms' ids.
+std::vector<langmol_stereo> written_marks(OBMol &mol) {
+    const auto *written = static_cast<WrittenSmiles *>(mol.GetData(WrittenSmiles::NAME));
+    std::vector<langmol_stereo> marks(written ? written->text.size() : 0);
+    const int count = written ? smiles_marks(marks.data(), written->text.c_str()) : 0;
     if (count < 0)
         throw std::bad_alloc();
-    if (count == 0)
-        return;
-    // Saturated ring atoms with a lone pair are read as RDKit writes them, which Open Babel may contradict.
+    const auto is_ordinary = [&mol](const langmol_stereo &mark) {
+        if (mark.kind == LANGMOL_ANTICLOCKWISE)
+            return !mol.GetAtomById(mark.centre) || mol.GetAtomById(mark.centre)->GetTotalDegree() != 3;
+        OBAtom *begin = mol.GetAtomById(mark.atoms[1]), *end = mol.GetAtomById(mark.atoms[2]);
+        return !begin || !end || (begin->GetBond(end) && !begin->GetBond(end)->IsInRing());
+    };
+    marks.erase(std::remove_if(marks.begin(), marks.begin() + count, is_ordinary), marks.end());
+    return marks;
+}
+
+// A saturated ring atom with a lone pair is read as RDKit writes it, which Open Babel may contradict.
+void drop_overruled(OBMol &mol) {
     for (OBGenericData *data : mol.GetAllData(OBGenericDataType::StereoData)) {
         const auto *centre = dynamic_cast<OBTetrahedralStereo *>(data);
         const OBAtom *atom = centre ? mol.GetAtomById(centre->GetConfig().center) : nullptr;
-        if (atom && atom->GetTotalDegree() == 3 && atom->GetExplicitValence() == 3 && atom->IsInRing())
+        if (atom && atom->GetTotalDegree() == 3 && atom->GetTotalValence() == 3 && atom->IsInRing())
             mol.DeleteData(data);
     }
-    auto *written = new WrittenMarks;
-    mol.SetData(written);
-    written->marks.assign(marks.begin(), marks.begin() + count);
+}
+
+} // namespace
+
+bool has_unperceived_marks(OBMol &mol) {
+    MarkList list(mol);
+    add_perceived(list, mol);
+    const size_t perceived = list.marks.size();
+    for (const langmol_stereo &mark : written_marks(mol))
+        list.add(mark);
+    return list.marks.size() > perceived;
 }
 
 std::vector<langmol_stereo> stereo_marks(OBMol &mol) {
     MarkList list(mol);
+    const bool is_3d = mol.GetDimension() == 3 && mol.Has3D();
+    const std::vector<langmol_stereo> written = is_3d ? std::vector<langmol_stereo>() : written_marks(mol);
+    if (!written.empty())
+        drop_overruled(mol);
     add_perceived(list, mol);
-    if (const auto *written = dynamic_cast<WrittenMarks *>(mol.GetData(WRITTEN)))
-        for (const langmol_stereo &mark : written->marks)
-            list.add(mark);
-    if (mol.GetDimension() == 3 && mol.Has3D())
+    for (const langmol_stereo &mark : written)
+        list.add(mark);
+    if (is_3d)
         add_measured(list, mol);
     return list.marks;
 }

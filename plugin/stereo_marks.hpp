@@ -4,15 +4,14 @@
 
 #include <openbabel/mol.h>
 
-#include <string>
 #include <vector>
 
 namespace langmol {
 
-// Keeps with a freshly parsed molecule the marks of its SMILES that Open Babel has no place for.
-void remember_written_marks(OpenBabel::OBMol &mol, const std::string &smiles);
+// Whether its SMILES had marks that Open Babel has no place for.
+bool has_unperceived_marks(OpenBabel::OBMol &mol);
 
-// The stereo that the molecule specifies, in the engine's terms.
+// The stereo that the molecule specifies, in the engine's terms. Drops any of Open Babel's that it overrules.
 std::vector<langmol_stereo> stereo_marks(OpenBabel::OBMol &mol);
 
 } // namespace langmol

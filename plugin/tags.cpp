@@ -28,7 +28,8 @@ bool is_ours(const std::string &text) {
 Tags tags_of(OBMol &mol) {
     Tags tags;
     for (OBGenericData *data : mol.GetAllData(OBGenericDataType::PairData))
-        tags.emplace_back(data->GetAttribute(), data->GetValue());
+        if (data->GetOrigin() != local)
+            tags.emplace_back(data->GetAttribute(), data->GetValue());
     return tags;
 }
 

@@ -248,3 +248,18 @@ def test_the_workflow_resumes_and_matches_one_run(tmp_path):
         "title",
         "broken",
     ]
+
+
+def test_python_callers_keep_marks_that_open_babel_drops(tmp_path):
+    text = "# phosphines\r\nC[P@](F)Cl left\r\nC[P@@](F)Cl right\r\nNC(Br)=[C@@]=C(O)C allene"
+    (tmp_path / "in.smi").write_bytes(text.encode())
+    script = """
+import sys
+from openbabel import openbabel, pybel
+for mol in [*pybel.readfile("smi", sys.argv[1]), pybel.readstring("smi", "C[P@](F)Cl left")]:
+    openbabel.OBOp.FindType("langmol").Do(mol.OBMol, "nconf=1")
+    print(mol.write("xyz"), end="")
+"""
+    expected = generate(text + "\nC[P@](F)Cl left", "--nconf", 1, writing="xyz").stdout
+    assert run(sys.executable, "-c", script, tmp_path / "in.smi").stdout == expected
+    assert "would lose" in generate("C[P@](F)Cl.O", "--separate", status=1).stderr

@@ -229,6 +229,14 @@ def test_other_formats_get_every_conformer():
     assert len(ET.fromstring(cml)) == 6
 
 
+def test_cml_keeps_the_molecule_and_titles_stay_text():
+    smiles = "C[C@H]([NH3+])[13C](=O)[O-]"
+    cml = generate(f"{smiles} <a href='x'>&é\x01".encode() + b"\xff", "--nconf", 1, writing="cml").stdout
+    assert ET.fromstring(cml)[0].get("title") == "<a href='x'>&é??"
+    (mol,) = records(run("obabel", "-icml", "-osdf", stdin=cml).stdout)
+    assert (smiles_from_3d(mol), mol.GetProp("LANGMOL_RANK")) == (Chem.CanonSmiles(smiles), "1")
+
+
 def test_python_callers_get_conformers_at_once():
     script = """
 from openbabel import openbabel, pybel
