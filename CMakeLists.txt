@@ -52,6 +52,7 @@ endfunction()
 add_kernel_variant(portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_kernel_variant(avx2 -mavx2 -mfma)
+  set_source_files_properties(kernels/cpu/tables.c PROPERTIES COMPILE_DEFINITIONS WITH_AVX2)
 endif()
 
 file(GLOB engine_sources CONFIGURE_DEPENDS engine/*/*.c)

@@ -15,7 +15,7 @@
     }
 
 DEFINE_TABLE(portable)
-#ifdef __x86_64__
+#ifdef WITH_AVX2
 DEFINE_TABLE(avx2)
 #endif
 
@@ -25,7 +25,7 @@ static pthread_once_t filled = PTHREAD_ONCE_INIT;
 static void fill_tables(void) {
     fill_portable(&portable);
     fastest = portable;
-#ifdef __x86_64__
+#ifdef WITH_AVX2
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
         fill_avx2(&fastest);
 #endif
