@@ -34,8 +34,8 @@ typedef struct {
 
 typedef struct {
     int count;
-    const int *atoms;        /* [count][2], or [count][4] for planes */
-    const float *parameters; /* [count][LANES] */
+    const int *atoms;  /* [count][2], or [count][4] for planes */
+    float *parameters; /* [count][LANES] */
     float *gradient;
 } Terms;
 

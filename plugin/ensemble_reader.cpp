@@ -46,7 +46,9 @@ bool EnsembleReader::next(OBMol &mol) {
         };
         if (isomer(mol) != isomer(ahead_mol))
             break;
-        mol.AddConformer(std::copy_n(ahead_mol.GetCoordinates(), size, new double[size]) - size);
+        auto *conformer = new double[size];
+        std::copy_n(ahead_mol.GetCoordinates(), size, conformer);
+        mol.AddConformer(conformer);
         conformer_tags.push_back(tags_of(ahead_mol));
     }
     store_tags(mol, conformer_tags);

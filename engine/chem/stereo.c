@@ -111,7 +111,11 @@ static langmol_status mark_axis(Isomer *isomer, const Graph *graph, const langmo
                        atoms[3] != atoms[1] && graph_slot(graph, atoms[1], atoms[0]) != NONE &&
                        graph_slot(graph, atoms[2], atoms[3]) != NONE;
     if (hangs && graph_hops(graph, atoms[1], atoms[2]) == 1) {
-        const int ring = link_ring_size(graph, graph_link(graph, atoms[1], atoms[2]));
+        const Link *bond = graph_link(graph, atoms[1], atoms[2]);
+        const int ring = link_ring_size(graph, bond);
+        if (bond->type == BOND_DOUBLE && graph->atoms[atoms[1]].axis == NONE)
+            return LANGMOL_OK; /* as at the sulfur of a sulfilimine, which is not flat and so has no cis or
+                                  trans */
         if (ring && ring <= LARGEST_FLAT_RING)
             return side == side_in_ring(graph, atoms)
                        ? LANGMOL_OK

@@ -1,8 +1,6 @@
 #include "generate/builder.h"
 
 #include "base/system.h"
-#include <stdio.h>
-#include <stdlib.h>
 
 bool builder_is_late(const Builder *builder) {
     return clock_seconds() > builder->deadline;
@@ -13,23 +11,17 @@ void builder_allow_strain(Builder *builder) {
         builder->checks[true] = checks_prepare(builder->tape.arena, builder->graph, true);
 }
 
-void builder_check(Builder *builder, Candidates *pool, bool strained) {
-    const Candidates all = *pool;
-    pool->count = 0;
+void builder_check(Builder *builder, Candidates *sound, Candidates *trials, bool strained) {
+    const Candidates all = *trials;
+    trials->count = 0;
     for (int c = 0; c < all.count; c++) {
         const Vec3 *xyz = candidate_xyz(&all, c);
         const Fault fault = core_is_kept(&builder->core, builder->graph, xyz)
                                 ? checks_apply(builder->checks[strained], &builder->isomer, xyz)
                                 : FAULT_CORE;
-        if (getenv("T_DEBUG"))
-            fprintf(stderr, "%d", fault);
-        if (fault == FAULT_NONE)
-            candidates_append(pool, &all, c);
-        else
-            builder->last_fault = fault;
+        candidates_append(fault == FAULT_NONE ? sound : trials, &all, c);
+        builder->last_fault = fault == FAULT_NONE ? builder->last_fault : fault;
     }
-    if (getenv("T_DEBUG"))
-        fprintf(stderr, " %d\n", strained);
 }
 
 void builder_adopt_isomer(Builder *builder, const Candidates *pool) {

@@ -27,8 +27,8 @@ typedef struct {
 bool builder_is_late(const Builder *builder);
 /* Call before the first strained check, outside any arena mark. */
 void builder_allow_strain(Builder *builder);
-/* Drops the conformers that fail a check. */
-void builder_check(Builder *builder, Candidates *pool, bool strained);
+/* Moves the conformers that pass every check from `trials` to `sound`. */
+void builder_check(Builder *builder, Candidates *sound, Candidates *trials, bool strained);
 /* Fixes the open stereo as the pool's best conformer has it, so that the ensemble is one isomer. */
 void builder_adopt_isomer(Builder *builder, const Candidates *pool);
 void builder_keep(Builder *builder, const Candidates *pool, int wanted);

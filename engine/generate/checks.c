@@ -147,7 +147,7 @@ static void limit_amide(Checks *checks, int carbon, int nitrogen) {
         const int next = amine->links[k].atom;
         if (next == carbon)
             continue;
-        if (graph->atoms[next].element == CARBON && !(centre_is_caged(amine) && amine->ring_size == 4))
+        if (graph->atoms[next].element == CARBON)
             limit_twist(checks, (int[]){oxygen, carbon, nitrogen, next}, 49);
         if (amine->hydrogens == 1 && other != NONE && !checks->strained &&
             graph_link(graph, carbon, nitrogen)->ring == NONE) {

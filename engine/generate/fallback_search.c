@@ -20,9 +20,7 @@ static Candidates embed_many(Builder *builder, int wanted, int attempts) {
         trial.scores[0] = STRAIN_SCALE * fallback_embed(arena, trial.xyz, builder->graph, &builder->isomer,
                                                         &builder->random);
         trial.weights[0] = 1;
-        builder_check(builder, &trial, true);
-        if (trial.count)
-            candidates_append(&pool, &trial, 0);
+        builder_check(builder, &pool, &trial, true);
     }
     return pool;
 }

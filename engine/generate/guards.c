@@ -4,7 +4,7 @@
 
 enum { MOST_SPANS = 4 * MAX_DEGREE, MOST_SIDES = 2 * MAX_DEGREE };
 /* Lenient, because the decoder's angles are averages that the refiner can still open. */
-static const float CLASH_STIFFNESS = 6, CLOSURE_STIFFNESS = 4, CLOSURE_SLACK = 0.15f, CHAIN_REACH = 1.33f;
+static const float CLASH_STIFFNESS = 6, CLOSURE_STIFFNESS = 3, CLOSURE_SLACK = 0.15f, CHAIN_REACH = 1.33f;
 
 static bool is_placed(const Plan *plan, int atom, int step) {
     return plan->step_of[atom] != NONE && plan->step_of[atom] <= step;

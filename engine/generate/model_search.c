@@ -4,8 +4,6 @@
 #include "generate/beam.h"
 #include "generate/hydrogens.h"
 #include "model/refiner.h"
-#include <stdlib.h>
-#define TUNE(name, value) (getenv(name) ? (float)atof(getenv(name)) : (float)(value))
 
 enum {
     NARROWEST_BEAM = 6,
@@ -13,7 +11,8 @@ enum {
     LOOSE_EFFORT = 2,          /* from here on the sampling settings give way */
     STRAINED_EFFORT = 3,       /* and from here the checks allow for strain */
     HARDEST_EFFORT = 6,
-    SPARE_SEARCHES = 3
+    SPARE_SEARCHES = 3,
+    REFINER_PASSES = 4
 };
 
 static const struct {
@@ -21,8 +20,8 @@ static const struct {
     Sampling sampling;
     int drawn_per_kept;
 } STYLES[] = {
-    [LANGMOL_BIOACTIVE] = {LANGMOL_SOURCE_BIOACTIVE, LANGMOL_SOURCE_DFT, {1, 1, 0.01f, 4}, 3},
-    [LANGMOL_GAS] = {LANGMOL_SOURCE_GAS, LANGMOL_SOURCE_GAS, {1, 1, 0.005f, 4}, 4},
+    [LANGMOL_BIOACTIVE] = {LANGMOL_SOURCE_BIOACTIVE, LANGMOL_SOURCE_DFT, {1, 1, 0.003f, 4}, 3},
+    [LANGMOL_GAS] = {LANGMOL_SOURCE_GAS, LANGMOL_SOURCE_GAS, {1.2f, 1, 0.002f, 4}, 4},
 };
 
 typedef struct {
@@ -45,12 +44,12 @@ static BeamSettings beam_settings(const Search *search, const Plan *plan, int wa
     const langmol_options *options = search->builder->options;
     const Sampling *usual = &STYLES[options->style].sampling;
     const int effort = search->effort;
-    const int width = max_int((int)TUNE("T_DRAW", STYLES[options->style].drawn_per_kept) * wanted,
-                              NARROWEST_BEAM << min_int(2 * effort, 6));
-    BeamSettings settings = {
-        .width = min_int(width, widest_beam(plan)),
-        .sampling = {setting(options->temperature, usual->temperature), setting(options->top_p, usual->top_p),
-                     setting(options->min_p, usual->min_p), (int)TUNE("T_WIN", usual->window)}};
+    const int width =
+        max_int(STYLES[options->style].drawn_per_kept * wanted, NARROWEST_BEAM << min_int(2 * effort, 6));
+    BeamSettings settings = {.width = min_int(width, widest_beam(plan)),
+                             .sampling = {setting(options->temperature, usual->temperature),
+                                          setting(options->top_p, usual->top_p),
+                                          setting(options->min_p, usual->min_p), usual->window}};
     if (effort >= LOOSE_EFFORT) {
         settings.sampling = (Sampling){1 + 0.2f * (float)effort, 1, 0.005f, 2};
         settings.jitter = (float)(effort - 1) * DEGREE;
@@ -72,11 +71,13 @@ static Candidates decode(Search *search, const Decoding *decoding, int wanted, b
     for (int i = 0; i < builder->graph->count && builder->core.count && steps; i++)
         if (builder->core.holds[i])
             search->refinee.mobility[i] = search->effort % 2 ? 0.1f / (float)search->effort : 0;
-    /* Molecules that failed before are far from their rest geometry, and flow for longer. */
-    for (int pass = 0; pass <= search->effort; pass++)
+    /* Those that fail, such as large rings that closed badly, flow again. */
+    Candidates sound = candidates_new(tape->arena, pool.count, pool.atoms);
+    for (int pass = 0; pass < (steps ? REFINER_PASSES + search->effort : 1) && pool.count > 0; pass++) {
         refiner_integrate(tape, &search->weights->refiner, &search->refinee, pool.xyz, pool.count, steps);
-    builder_check(builder, &pool, search->effort >= STRAINED_EFFORT);
-    return pool;
+        builder_check(builder, &sound, &pool, search->effort >= STRAINED_EFFORT);
+    }
+    return sound;
 }
 
 static const Decoding *begin_decoding(const Search *search) {
@@ -87,7 +88,9 @@ static const Decoding *begin_decoding(const Search *search) {
 }
 
 static bool try_harder(Search *search) {
-    if (++search->effort == STRAINED_EFFORT)
+    if (++search->effort == 1)
+        refiner_flatten_aromatics(&search->refinee);
+    if (search->effort == STRAINED_EFFORT)
         builder_allow_strain(search->builder);
     return search->effort <= HARDEST_EFFORT && !builder_is_late(search->builder);
 }

@@ -2,8 +2,8 @@
 
 #include "model/refiner.h"
 
-#include <stdlib.h>
-#define TUNE(name, value) (getenv(name) ? (float)atof(getenv(name)) : (float)(value))
+static const float LEAST_GAIN =
+    0.003f; /* in RMSD, times the number wanted; below it a repeat serves better */
 static const float PRUNE_MARGIN = 0.002f; /* for the rounding of written coordinates */
 
 /* The pool as the RMSD kernel wants it. */
@@ -114,7 +114,7 @@ void select_conformers(Tape *tape, Candidates *kept, const Candidates *pool, int
         candidates_append(kept, pool, candidates_best(pool));
     else
         add_distinct(tape, kept, pool, wanted, symmetry, prune,
-                     prune > 0 ? 0 : TUNE("T_GAIN", 0.003) * (float)total / (float)wanted);
+                     prune > 0 ? 0 : LEAST_GAIN * (float)total / (float)wanted);
     if (prune == 0)
         add_samples(kept, pool, end - kept->count, total, random);
 }

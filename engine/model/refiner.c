@@ -12,6 +12,8 @@ static const float CONTACT_SPAN[LANES] = {1.2f, 0.03f, 0.03f, 0.06f};
 static const float TYPICAL_LAYER[LAYER_PARAMETERS] = {1, 1, 1, 0.5f},
                    LAYER_SPAN[LAYER_PARAMETERS] = {1, 1, 1, 0.5f};
 
+static const float CENTRE_STIFFNESS = 0.006f;
+
 /* Terms of one kind before the network has read them. With NULL arrays it only counts. */
 typedef struct {
     int count, atoms_each;
@@ -109,7 +111,7 @@ static void list_planes(TermList *list, const Graph *graph) {
                                     arm_relation(graph, centre, links[1].atom),
                                     arm_relation(graph, centre, links[2].atom)},
                                    atom->shape == SHAPE_PLANAR ? 0 : 1.5f,
-                                   0.006f});
+                                   CENTRE_STIFFNESS});
         for (int k = 0; k < atom->heavy_degree && can_conjugate(atom); k++)
             if (links[k].atom > centre && can_conjugate(&graph->atoms[links[k].atom]))
                 list_torsion_planes(list, graph, centre, links[k].atom);
@@ -184,6 +186,20 @@ void refiner_prepare(Tape *tape, const RefinerWeights *weights, Refinee *molecul
                                        weights->spring_out, SPRING_SPAN);
         molecule->planes =
             read_terms(tape, weights, molecule, &planes, &weights->plane_up, weights->plane_out, PLANE_SPAN);
+    }
+}
+
+void refiner_flatten_aromatics(Refinee *molecule) {
+    const Graph *graph = molecule->graph;
+    for (int t = 0; t < molecule->planes.count; t++) {
+        const int *atoms = molecule->planes.atoms + 4 * t;
+        const bool is_centre = graph_hops(graph, atoms[0], atoms[3]) == 1;
+        if (graph->atoms[atoms[0]].aromatic &&
+            (is_centre || graph_link(graph, atoms[0], atoms[2])->type == BOND_AROMATIC)) {
+            float *parameters = molecule->planes.parameters + t * LANES;
+            parameters[0] = 0;
+            parameters[1] = max_float(parameters[1], is_centre ? CENTRE_STIFFNESS : 0);
+        }
     }
 }
 

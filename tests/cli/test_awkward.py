@@ -114,3 +114,7 @@ def test_the_fallback_is_named():
     assert [m.GetProp("LANGMOL_METHOD") for m in (platinum, ethanol)] == ["distance-geometry", "model"]
     assert "1 by distance geometry" in done.stderr
     assert rdMolTransforms.GetAngleDeg(platinum.GetConformer(), 2, 1, 3) == pytest.approx(90, abs=5)
+
+
+def test_a_cis_trans_mark_at_pyramidal_sulfur_is_no_obstacle():
+    assert records(generate("C/N=S(\\C)c1ccccc1").stdout)

@@ -11,7 +11,8 @@
 
 static void put_file(const char *path, const void *head, size_t head_size, const uint8_t *data, size_t size) {
     FILE *file = fopen(path, "wb");
-    if (!file || fwrite(head, 1, head_size, file) != head_size || fwrite(data, 1, size, file) != size || fclose(file) != 0)
+    if (!file || fwrite(head, 1, head_size, file) != head_size || fwrite(data, 1, size, file) != size ||
+        fclose(file) != 0)
         abort();
 }
 
@@ -63,12 +64,17 @@ static void fuzz_graph(const uint8_t *data, size_t size) {
     for (const uint8_t *at = data; at + 3 <= data + size && at < data + 3 * (MOST - 1); at += 3) {
         const int n = molecule.atom_count, kind = at[0] % 8;
         if (kind == 7) {
-            marks[molecule.stereo_count++] = (langmol_stereo){at[0] / 8 % 6, at[0] / 48 % n, {at[1] % 16 % n, at[1] / 16 % n, at[2] % 16 % n, at[2] / 16 % (n + 1) - 1}};
+            marks[molecule.stereo_count++] =
+                (langmol_stereo){at[0] / 8 % 6,
+                                 at[0] / 48 % n,
+                                 {at[1] % 16 % n, at[1] / 16 % n, at[2] % 16 % n, at[2] / 16 % (n + 1) - 1}};
             continue;
         }
         if (kind < 5)
-            atoms[molecule.atom_count++] = (langmol_atom){.element = elements[at[1] % 16], .charge = at[1] > 200 ? at[1] / 16 % 3 - 1 : 0};
-        bonds[molecule.bond_count++] = (langmol_bond){at[2] % n, kind < 5 ? n : at[1] % n, at[0] < 160 ? 1 : 2 + (at[0] > 230), at[2] > 200};
+            atoms[molecule.atom_count++] = (langmol_atom){.element = elements[at[1] % 16],
+                                                          .charge = at[1] > 200 ? at[1] / 16 % 3 - 1 : 0};
+        bonds[molecule.bond_count++] = (langmol_bond){at[2] % n, kind < 5 ? n : at[1] % n,
+                                                      at[0] < 160 ? 1 : 2 + (at[0] > 230), at[2] > 200};
     }
     langmol_options options = langmol_default_options();
     options.conformers = 2;
@@ -85,7 +91,8 @@ static void fuzz_graph(const uint8_t *data, size_t size) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    static void (*const targets[])(const uint8_t *, size_t) = {fuzz_text, fuzz_pack, fuzz_weights, fuzz_graph};
+    static void (*const targets[])(const uint8_t *, size_t) = {fuzz_text, fuzz_pack, fuzz_weights,
+                                                               fuzz_graph};
     if (size > 0)
         targets[data[0] % COUNT_OF(targets)](data + 1, size - 1);
     return 0;
