@@ -37,7 +37,9 @@ def main() -> None:
     lines = args.smiles.read_text().splitlines(keepends=True)
 
     print(
-        "| Program | Molecules | Per CPU second | Per second | Conformers each | Peak MB |\n|---|---|---|---|---|---|"
+        "| Program | Molecules | Per CPU second | Per second | Conformers each | Peak MB |\n"
+        + "|---" * 6
+        + "|"
     )
     with tempfile.TemporaryDirectory() as folder:
         sample, output = Path(folder, "sample.smi"), Path(folder, f"out.{args.format}")

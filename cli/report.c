@@ -67,7 +67,7 @@ static int write_page(Request *request, FILE *page, FILE *failures) {
 
 int command_report(int count, char **arguments) {
     Request request = {.most = 500};
-    if (parse(&request, count, arguments) != 0)
+    if (parse(&request, count, arguments) != 0 || !request.input)
         return EXIT_USAGE;
     char beside[PATH_MAX];
     snprintf(beside, sizeof beside, "%s.html", request.input);

@@ -76,11 +76,10 @@ typedef struct {
 } langmol_anchor;
 
 typedef struct {
-    int atom_count, bond_count, stereo_count;
+    int atom_count, bond_count, stereo_count, anchor_count;
     const langmol_atom *atoms;
     const langmol_bond *bonds;
     const langmol_stereo *stereo;
-    int anchor_count;
     const langmol_anchor *anchors;
 } langmol_molecule;
 

@@ -24,8 +24,8 @@ Molecule::Molecule(OBMol &mol) : stereo(stereo_marks(mol)) {
 }
 
 const langmol_molecule *Molecule::get() const {
-    view = {int(atoms.size()), int(bonds.size()), int(stereo.size()),  atoms.data(),
-            bonds.data(),      stereo.data(),     int(anchors.size()), anchors.data()};
+    view = {int(atoms.size()), int(bonds.size()), int(stereo.size()), int(anchors.size()),
+            atoms.data(),      bonds.data(),      stereo.data(),      anchors.data()};
     return &view;
 }
 

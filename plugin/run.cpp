@@ -132,7 +132,9 @@ void Run::submit_isomers(const Entry &open) {
 void Run::submit(std::unique_ptr<OBMol> mol, const std::string &place) {
     const auto family = std::make_shared<Family>(Family{mol->GetTitle(), place});
     try {
-        Entry entry = {family, std::make_unique<Job>(std::move(mol), settings)};
+        Entry entry;
+        entry.family = family;
+        entry.job = std::make_unique<Job>(std::move(mol), settings);
         if (settings.all_isomers)
             submit_isomers(entry);
         else

@@ -14,6 +14,10 @@ foreach(source ${unit_tests})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+# Built elsewhere for use; here so that they keep compiling and get linted.
+add_library(outliers OBJECT fuzz/fuzz.c ../share/examples/c/butanol.c)
+target_link_libraries(outliers PRIVATE formats)
+
 if(LANGMOL_OPENBABEL)
   set(LANGMOL_TEST_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with pytest, RDKit and Open Babel")
   add_test(NAME cli COMMAND ${LANGMOL_TEST_PYTHON} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/cli)

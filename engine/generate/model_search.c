@@ -68,7 +68,7 @@ static Candidates decode(Search *search, const Decoding *decoding, int wanted, b
     const int steps =
         (int)setting(builder->options->refine_steps, (float)search->weights->config.refine_steps);
     /* A core stays still, unless its own geometry may be what fails the checks. */
-    for (int i = 0; i < builder->graph->count && builder->core.count && steps; i++)
+    for (int i = 0; i < builder->graph->count && builder->core.count && search->refinee.mobility; i++)
         if (builder->core.holds[i])
             search->refinee.mobility[i] = search->effort % 2 ? 0.1f / (float)search->effort : 0;
     /* Those that fail, such as large rings that closed badly, flow again. */

@@ -70,7 +70,7 @@ langmol_molecule dataset_molecule(Arena *arena, const langmol_dataset *dataset, 
         bonds[b] =
             (langmol_bond){bond.first, bond.second, bond.order & ~AROMATIC_FLAG, bond.order & AROMATIC_FLAG};
     }
-    return (langmol_molecule){header.atom_count, header.bond_count, 0, atoms, bonds, NULL, 0, NULL};
+    return (langmol_molecule){header.atom_count, header.bond_count, 0, 0, atoms, bonds, NULL, NULL};
 }
 
 Vec3 dataset_position(const langmol_dataset *dataset, size_t record, int conformer, int atom) {

@@ -219,8 +219,11 @@ def test_the_workflow_resumes_and_matches_one_run(tmp_path):
     library.write_text("smiles name\n\nC1CC broken\n" + DRUGS.read_text())
     # An obabel that is killed half-way through the third shard, once.
     (tmp_path / "obabel").write_text(
-        f'#!/bin/sh\ncase "$*" in *"-f 7 "*) mkdir {tmp_path}/killed 2>/dev/null && echo half && kill -9 $$;; esac\n'
-        f'case "$*" in *" -f "*) echo "$4" >> {tmp_path}/started;; esac\nPATH={os.environ["PATH"]} exec obabel "$@"\n'
+        f"""#!/bin/sh
+case "$*" in *"-f 7 "*) mkdir {tmp_path}/killed 2>/dev/null && echo half && kill -9 $$;; esac
+case "$*" in *" -f "*) echo "$4" >> {tmp_path}/started;; esac
+PATH={os.environ["PATH"]} exec obabel "$@"
+"""
     )
     (tmp_path / "obabel").chmod(0o755)
     environment = environment_of() | {"PATH": f"{tmp_path}:{os.environ['PATH']}", "HOME": str(tmp_path)}

@@ -60,7 +60,7 @@ static void fuzz_graph(const uint8_t *data, size_t size) {
     langmol_bond bonds[MOST];
     langmol_stereo marks[MOST];
     langmol_anchor anchors[3] = {{0, {0, 0, 0}}, {1, {1.5f, 0, 0}}, {2, {2, 1.4f, 0}}};
-    langmol_molecule molecule = {1, 0, 0, atoms, bonds, marks, size % 7 == 0 ? 3 : 0, anchors};
+    langmol_molecule molecule = {1, 0, 0, size % 7 == 0 ? 3 : 0, atoms, bonds, marks, anchors};
     for (const uint8_t *at = data; at + 3 <= data + size && at < data + 3 * (MOST - 1); at += 3) {
         const int n = molecule.atom_count, kind = at[0] % 8;
         if (kind == 7) {

@@ -32,7 +32,7 @@ langmol_molecule sketch(Arena *arena, const char *elements, const char *bonds) {
             list[bond_count++] = (langmol_bond){i, atom_count++, 1, false};
         }
     }
-    return (langmol_molecule){atom_count, bond_count, 0, atoms, list, NULL, 0, NULL};
+    return (langmol_molecule){atom_count, bond_count, 0, 0, atoms, list, NULL, NULL};
 }
 
 langmol_molecule example(Arena *arena, int index) {
