@@ -124,8 +124,10 @@ void Run::submit_isomers(const Entry &open) {
     open.family->waiting = isomers.count;
     for (int i = 0; i < isomers.count; i++) {
         const langmol_stereo *marks = isomers.stereo + ptrdiff_t{i} * isomers.stereo_count;
-        push({open.family,
-              std::make_unique<Job>(*open.job, std::vector(marks, marks + isomers.stereo_count))});
+        Entry entry;
+        entry.family = open.family;
+        entry.job = std::make_unique<Job>(*open.job, std::vector(marks, marks + isomers.stereo_count));
+        push(std::move(entry));
     }
 }
 

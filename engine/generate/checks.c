@@ -96,8 +96,7 @@ static void limit_angle(Checks *checks, int a, int centre, int b) {
         least = small_ring ? least : max_float(least, 86);
         most = min_float(most, small_ring ? 149 : 134);
     } else if (atom->shape == SHAPE_BENT) {
-        const bool opened =
-            graph->atoms[a].element > FLUORINE && graph->atoms[b].element > FLUORINE; /* as in siloxanes */
+        const bool opened = graph->atoms[a].element == SILICON || graph->atoms[b].element == SILICON;
         most = atom->element == NITROGEN && !atom->ring_size ? 160
                : opened && atom->element == OXYGEN           ? 170
                : atom->element == OXYGEN                     ? min_float(most, 134)

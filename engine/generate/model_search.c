@@ -1,6 +1,7 @@
 /* Decode, add hydrogens, refine, check and select; again, and harder, if need be. */
 #include "generate/builder.h"
 
+#include "generate/adjustments.h"
 #include "generate/beam.h"
 #include "generate/hydrogens.h"
 #include "model/refiner.h"
@@ -21,7 +22,7 @@ static const struct {
     int drawn_per_kept;
 } STYLES[] = {
     [LANGMOL_BIOACTIVE] = {LANGMOL_SOURCE_BIOACTIVE, LANGMOL_SOURCE_DFT, {1, 1, 0.003f, 4}, 3},
-    [LANGMOL_GAS] = {LANGMOL_SOURCE_GAS, LANGMOL_SOURCE_GAS, {1.2f, 1, 0.002f, 4}, 4},
+    [LANGMOL_GAS] = {LANGMOL_SOURCE_GAS, LANGMOL_SOURCE_GAS, {1.2f, 1, 0.002f, 4}, 8},
 };
 
 typedef struct {
@@ -64,6 +65,8 @@ static Candidates decode(Search *search, const Decoding *decoding, int wanted, b
     const BeamSettings settings = beam_settings(search, &decoding->subject.plan, wanted);
     Candidates pool = candidates_new(tape->arena, settings.width, builder->graph->count);
     *exhaustive = beam_search(tape, &pool, decoding, &settings, &builder->random);
+    if (!builder->core.count)
+        lift_flat_rings(&pool, builder->graph);
     hydrogens_place(tape->arena, &pool, &decoding->subject.plan, &builder->isomer);
     const int steps =
         (int)setting(builder->options->refine_steps, (float)search->weights->config.refine_steps);
@@ -77,6 +80,8 @@ static Candidates decode(Search *search, const Decoding *decoding, int wanted, b
         refiner_integrate(tape, &search->weights->refiner, &search->refinee, pool.xyz, pool.count, steps);
         builder_check(builder, &sound, &pool, search->effort >= STRAINED_EFFORT);
     }
+    if (builder->options->style == LANGMOL_GAS)
+        favour_low_energy(tape->arena, &sound, builder->graph);
     return sound;
 }
 
