@@ -53,15 +53,15 @@ static int write_page(Request *request, FILE *page, FILE *failures) {
     const langmol_status status =
         langmol_visit_file(request->input, request->most, show, request, &skipped, &error);
     char summary[256];
-    snprintf(summary, sizeof summary, "%zu molecules, %zu conformers, %zu unreadable records%s",
+    snprintf(summary, sizeof summary, "Molecules: %zu. Conformers: %zu. Unreadable records: %zu.%s",
              request->molecules, request->conformers, skipped,
-             status == LANGMOL_STOPPED ? "; the file has more, which --first N shows" : "");
+             status == LANGMOL_STOPPED ? " The file has more, which --first N shows." : "");
     const bool written = report_end(request->report, summary) && fflush(page) == 0;
     if (status != LANGMOL_OK && status != LANGMOL_STOPPED)
         return complain(EXIT_FAILURE, "%s", error.message);
     if (request->molecules == 0 && !failures)
         return complain(EXIT_FAILURE, "%s holds no 3D molecules", request->input);
-    return written ? complain(0, "wrote %s: %s", request->output, summary)
+    return written ? complain(0, "wrote %s. %s", request->output, summary)
                    : complain(EXIT_FAILURE, "cannot write %s: %s", request->output, strerror(errno));
 }
 

@@ -172,7 +172,7 @@ static void print_progress(const langmol_progress *progress, void *context) {
 static int finish(Request *request, bool training) {
     if (!request->data)
         return complain(EXIT_USAGE, "there are only validation files");
-    complain(0, "read %zu molecules, skipped %zu records", langmol_dataset_size(request->data),
+    complain(0, "molecules read: %zu; records skipped: %zu", langmol_dataset_size(request->data),
              request->skipped);
     request->training.report = print_progress;
     request->training.should_stop = is_interrupted;

@@ -118,7 +118,7 @@ def test_fine_tuning_changes_the_favourite(tmp_path):
 def test_packs_train_as_their_sdf_does(drugs_sdf, tmp_path):
     count = len(titles(drugs_sdf.read_text()))
     assert (
-        f"read {count} molecules"
+        f"molecules read: {count};"
         in run(LANGMOL, "pack", "-", "-o", tmp_path / "x.pack", stdin=drugs_sdf.read_text()).stderr
     )
     for name, source in (("packed", tmp_path / "x.pack"), ("plain", drugs_sdf)):
