@@ -1,5 +1,5 @@
 /* Training's large and transposed products. OpenBLAS is loaded when training starts, not linked:
- * loading it starts threads and takes longer than building a molecule, and generating does not use it. */
+ * loading it starts threads in the host program, and generating does not use it. */
 #include "cpu/blas.h"
 
 #include <cblas.h>

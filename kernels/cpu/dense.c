@@ -34,8 +34,7 @@ __attribute__((always_inline)) static inline void strip(float *out, const float 
         tile(out + row * n, x + row * k, w, k, n, accumulate, 1, vectors);
 }
 
-/* Reads the weights where they lie: for one molecule's few rows, BLAS spends as long repacking as
- * multiplying. */
+/* Reads the weights where they lie. BLAS would repack them on every call, for one molecule's few rows. */
 static void linear(float *out, const float *x, const float *w, int m, int k, int n, bool accumulate) {
     int column = 0;
     for (; column + 2 * LANES <= n; column += 2 * LANES)
