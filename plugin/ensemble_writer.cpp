@@ -46,8 +46,8 @@ void write_cml(std::ostream &out, OBMol &mol, bool starts_file, bool ends_file) 
     for (int i = 0; i < graph->atom_count; i++)
         symbols[i] = OBElements::GetSymbol(graph->atoms[i].element);
     out << (starts_file ? CML_OPENING : "");
+    OBMol conformer(mol); // the caller's keeps its current conformer and tags
     for (int c = 0; c < mol.NumConformers(); c++) {
-        OBMol conformer(mol);
         conformer.SetConformer(c);
         show_stored_tags(conformer, nullptr);
         const Tags tags = tags_of(conformer);

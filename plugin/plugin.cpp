@@ -201,7 +201,7 @@ public:
 
     bool Do(OBBase *object, const char *text, OpMap *options, OBConversion *conversion) override {
         const char *rest = after_name(text) ? after_name(text) : text ? text : "";
-        return host() && host()->apply(object, rest, options, conversion);
+        return may_read(conversion) && host() && host()->apply(object, rest, options, conversion);
     }
     bool WorksWith(OBBase *object) const override { return dynamic_cast<OBMol *>(object); }
     const char *Description() override {
