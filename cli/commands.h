@@ -7,6 +7,7 @@ enum { EXIT_USAGE = 2 };
 
 /* Each takes the arguments from its own name on, and returns the exit status. */
 int command_pack(int count, char **arguments);
+int command_label(int count, char **arguments);
 int command_train(int count, char **arguments);
 int command_report(int count, char **arguments);
 int command_env(int count, char **arguments);

@@ -16,15 +16,19 @@ int print_usage(void) {
           "langmol pack FILE... -o PACK\n"
           "                 turn SDF ensembles into a compact training file (- reads standard input)\n"
           "  --source S     what the SDF files after it hold: bioactive, gas, dft or any (default)\n"
+          "langmol label FILE... -o PACK\n"
+          "                 the same, with GFN2-xTB energies and gradients; the same command resumes\n"
           "langmol train FILE... -o DIR\n"
           "                 train on SDF or packed files; the same command resumes a stopped run\n"
           "  --from DIR     fine-tune this model; \"default\" is the shipped one\n"
           "  --minutes M    the length of the whole run (default 10)\n"
           "  --steps N      the same as a number of steps\n"
           "  --valid FILE   validate on this file, not on held-out molecules\n"
-          "  --only NET     train just the decoder or the refiner\n"
+          "  --only NET     train just the decoder, refiner or energy\n"
+          "  --config FILE  sizes and settings for a new model (JSON)\n"
+          "  --vocabulary V compact (default) or text\n"
           "  --rate R       scale the learning rates (default 1, or 0.1 with --from)\n"
-          "  --source S, --seed S, --threads N\n",
+          "  --source S, --seed S, --threads N, --device D\n",
           stdout);
     return 0;
 }

@@ -12,6 +12,7 @@ typedef struct {
     int conformers;
     const float *coordinates;
     const char *const *scores;
+    const float *energies; /* in kcal/mol, from the RELATIVE_ENERGY tags; NULL unless every record has one */
 } FileEnsemble;
 
 typedef struct Report Report;

@@ -3,6 +3,9 @@
 #include "ensemble_reader.hpp"
 #include "ledger.hpp"
 
+#include <charconv>
+#include <cmath>
+#include <cstring>
 #include <iostream>
 
 using namespace OpenBabel;
@@ -28,6 +31,18 @@ const char *value_of(const langmol::Tags &tags, const char *name) {
     return "";
 }
 
+// Empty unless every conformer has one.
+std::vector<float> energies_of(const std::vector<langmol::Tags> &tags) {
+    std::vector<float> energies(tags.size(), NAN);
+    for (size_t c = 0; c < tags.size(); c++) {
+        const char *text = value_of(tags[c], "RELATIVE_ENERGY");
+        std::from_chars(text + std::strspn(text, " +"), text + std::strlen(text), energies[c]);
+        if (!std::isfinite(energies[c]))
+            return {};
+    }
+    return energies;
+}
+
 langmol_status visit_one(OBMol &mol, const std::vector<langmol::Tags> &tags, bool drawn,
                          EnsembleVisitor visit, void *context, langmol_error *error) {
     const langmol::Molecule molecule(mol);
@@ -38,11 +53,12 @@ langmol_status visit_one(OBMol &mol, const std::vector<langmol::Tags> &tags, boo
                            mol.GetConformer(c) + size_t{3} * mol.NumAtoms());
         scores.push_back(value_of(tags[c], "LANGMOL_SCORE"));
     }
+    const std::vector<float> energies = energies_of(tags);
     const std::string drawing = drawn ? drawing_of(mol) : "";
     const FileEnsemble ensemble = {mol.GetTitle(),      value_of(tags[0], "LANGMOL_METHOD"),
                                    drawing.c_str(),     molecule.get(),
                                    mol.NumConformers(), coordinates.data(),
-                                   scores.data()};
+                                   scores.data(),       energies.empty() ? nullptr : energies.data()};
     return visit(&ensemble, context, error);
 }
 
