@@ -28,6 +28,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(OpenBLAS REQUIRED IMPORTED_TARGET openblas)
 pkg_check_modules(Jansson REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(Pcre2 REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(LibXml2 REQUIRED IMPORTED_TARGET libxml-2.0)
 
 add_compile_definitions(_GNU_SOURCE)
@@ -60,7 +61,7 @@ add_library(engine OBJECT ${engine_sources} kernels/cpu/tables.c kernels/cpu/bla
 target_include_directories(engine PUBLIC engine kernels)
 target_compile_options(engine PRIVATE ${strict} -fno-trapping-math)
 target_include_directories(engine SYSTEM PRIVATE ${OpenBLAS_INCLUDE_DIRS})
-target_link_libraries(engine PUBLIC PkgConfig::Jansson Threads::Threads m ${CMAKE_DL_LIBS})
+target_link_libraries(engine PUBLIC PkgConfig::Jansson PkgConfig::Pcre2 Threads::Threads m ${CMAKE_DL_LIBS})
 # Only training multiplies with OpenBLAS, and loads it then; see kernels/cpu/blas.c.
 list(GET OpenBLAS_LINK_LIBRARIES 0 blas_library)
 get_filename_component(blas_folder ${blas_library} DIRECTORY)
@@ -69,7 +70,7 @@ set_source_files_properties(kernels/cpu/blas.c PROPERTIES COMPILE_DEFINITIONS "O
 add_library(langmol SHARED ${engine_objects})
 target_link_libraries(langmol PRIVATE engine)
 target_include_directories(langmol INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/engine>)
-set_target_properties(langmol PROPERTIES SOVERSION 0)
+set_target_properties(langmol PROPERTIES SOVERSION 1)
 
 file(GLOB format_sources CONFIGURE_DEPENDS formats/*.c)
 add_library(formats STATIC ${format_sources})
@@ -77,6 +78,7 @@ target_include_directories(formats PUBLIC formats engine)
 target_compile_options(formats PRIVATE ${strict})
 target_link_libraries(formats PRIVATE PkgConfig::LibXml2 m)
 
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(cli cli/main.c cli/train.c)
 target_compile_options(cli PRIVATE ${strict})
 target_link_libraries(cli PRIVATE langmol m)
@@ -120,7 +122,7 @@ if(LANGMOL_OPENBABEL)
   target_link_libraries(plugin PRIVATE openbabel ${CMAKE_DL_LIBS})
   set_target_properties(plugin PROPERTIES PREFIX "" OUTPUT_NAME langmol LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/langmol)
 
-  target_sources(cli PRIVATE cli/setup.c cli/report.c)
+  target_sources(cli PRIVATE ${cli_sources})
   target_compile_definitions(cli PRIVATE WITH_OPENBABEL STOCK_PLUGINS="${stock_plugins}" STOCK_SERIES="${stock_series}")
   target_link_libraries(cli PRIVATE host formats)
 

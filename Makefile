@@ -3,8 +3,8 @@ BUILD ?= build
 PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 JOBS ?= $(shell nproc)
 
-BUILD_PACKAGES = build-essential cmake pkg-config openbabel libopenbabel-dev libopenblas-dev libjansson-dev libxml2-dev
-TEST_PACKAGES = libcmocka-dev python3-pytest python3-rdkit python3-openbabel snakemake
+BUILD_PACKAGES = build-essential cmake pkg-config openbabel libopenbabel-dev libopenblas-dev libjansson-dev libxml2-dev libpcre2-dev
+TEST_PACKAGES = libcmocka-dev libxtb6 python3-pytest python3-rdkit python3-openbabel snakemake
 
 .PHONY: all demo test install deb weights clean
 

@@ -1,4 +1,4 @@
-/* langmol pack and langmol train, which share their way of reading molecules. */
+/* langmol pack, label and train, which share their way of reading molecules. */
 #include "commands.h"
 #include "langmol.h"
 
@@ -15,12 +15,16 @@
 
 static const char *const SOURCE_NAMES[] = {"bioactive", "gas", "dft", "any", NULL};
 static const char *const NETWORK_NAMES[] = {"decoder", "refiner", NULL};
+static const char *const VOCABULARY_NAMES[] = {"compact", "text", NULL};
+static const char *const DEVICE_NAMES[] = {"auto", "cpu", "cuda", NULL};
 
 typedef struct {
     const char *path;
     langmol_source source;
     bool validates;
 } Input;
+
+typedef enum { PACKING, LABELLING, TRAINING } Task;
 
 typedef struct {
     langmol_training training;
@@ -53,6 +57,15 @@ static const char *take_option(Request *request, int option, const char *value) 
     case 'f':
         training->from = value;
         return NULL;
+    case 'c':
+        training->config = value;
+        return NULL;
+    case 'y':
+        training->vocabulary = (langmol_vocabulary)find_name(VOCABULARY_NAMES, value);
+        return find_name(VOCABULARY_NAMES, value) >= 0 ? NULL : "compact or text";
+    case 'd':
+        training->device = (langmol_device)find_name(DEVICE_NAMES, value);
+        return find_name(DEVICE_NAMES, value) >= 0 ? NULL : "auto, cpu or cuda";
     case 'm':
         training->minutes = number;
         return positive ? NULL : "a positive number";
@@ -83,11 +96,19 @@ static const char *take_option(Request *request, int option, const char *value) 
 
 static int parse(Request *request, int count, char **arguments, bool training) {
     static const struct option packing_options[] = {{"source", 1, NULL, 's'}, {0}};
-    static const struct option training_options[] = {{"source", 1, NULL, 's'},  {"from", 1, NULL, 'f'},
-                                                     {"minutes", 1, NULL, 'm'}, {"steps", 1, NULL, 'n'},
-                                                     {"valid", 1, NULL, 'v'},   {"only", 1, NULL, 'l'},
-                                                     {"rate", 1, NULL, 'r'},    {"seed", 1, NULL, 'e'},
-                                                     {"threads", 1, NULL, 't'}, {0}};
+    static const struct option training_options[] = {{"source", 1, NULL, 's'},
+                                                     {"from", 1, NULL, 'f'},
+                                                     {"minutes", 1, NULL, 'm'},
+                                                     {"steps", 1, NULL, 'n'},
+                                                     {"valid", 1, NULL, 'v'},
+                                                     {"only", 1, NULL, 'l'},
+                                                     {"rate", 1, NULL, 'r'},
+                                                     {"seed", 1, NULL, 'e'},
+                                                     {"threads", 1, NULL, 't'},
+                                                     {"config", 1, NULL, 'c'},
+                                                     {"vocabulary", 1, NULL, 'y'},
+                                                     {"device", 1, NULL, 'd'},
+                                                     {0}};
     const struct option *options = training ? training_options : packing_options;
     for (int option, index = 0; (option = getopt_long(count, arguments, "-o:", options, &index)) != -1;) {
         if (option == '?')
@@ -109,8 +130,11 @@ typedef struct {
 
 static langmol_status add_ensemble(const FileEnsemble *ensemble, void *context, langmol_error *error) {
     const Destination *to = context;
-    return langmol_dataset_add(to->dataset, ensemble->molecule, ensemble->coordinates, ensemble->conformers,
-                               to->source, error);
+    const langmol_status status = langmol_dataset_add(to->dataset, ensemble->molecule, ensemble->coordinates,
+                                                      ensemble->conformers, to->source, error);
+    return status == LANGMOL_OK && ensemble->energies && to->source == LANGMOL_SOURCE_GAS
+               ? langmol_dataset_add_energies(to->dataset, ensemble->energies, error)
+               : status;
 }
 #endif
 
@@ -169,7 +193,14 @@ static void print_progress(const langmol_progress *progress, void *context) {
     fputc('\n', stderr);
 }
 
-static int finish(Request *request, bool training) {
+static bool keep_labelling(size_t done, size_t failed, void *data) {
+    if (done % 200 == 0 || done == langmol_dataset_size(data))
+        fprintf(stderr, "molecules labelled: %zu of %zu; conformers that xtb failed on: %zu\n", done,
+                langmol_dataset_size(data), failed);
+    return !interrupted;
+}
+
+static int finish(Request *request, Task task) {
     if (!request->data)
         return complain(EXIT_USAGE, "there are only validation files");
     complain(0, "molecules read: %zu; records skipped: %zu", langmol_dataset_size(request->data),
@@ -178,28 +209,31 @@ static int finish(Request *request, bool training) {
     request->training.should_stop = is_interrupted;
     const struct sigaction once = {.sa_handler = note_interruption,
                                    .sa_flags = (int)SA_RESETHAND | SA_RESTART};
-    if (training) {
+    if (task != PACKING) {
         sigaction(SIGINT, &once, NULL);
         sigaction(SIGTERM, &once, NULL);
     }
     langmol_error error;
     const char *output = request->training.folder;
-    if ((training ? langmol_train(&request->training, request->data, request->validation, &error)
-                  : langmol_dataset_write(request->data, output, &error)) != LANGMOL_OK)
+    const langmol_status status =
+        task == TRAINING    ? langmol_train(&request->training, request->data, request->validation, &error)
+        : task == LABELLING ? langmol_label(request->data, output, keep_labelling, request->data, &error)
+                            : langmol_dataset_write(request->data, output, &error);
+    if (status != LANGMOL_OK)
         return complain(interrupted ? 128 + interrupted : EXIT_FAILURE, "%s", error.message);
-    return complain(0, training ? "the run is complete; use it with --model %s" : "wrote %s", output);
+    return complain(0, task == TRAINING ? "the run is complete; use it with --model %s" : "wrote %s", output);
 }
 
-static int run(int count, char **arguments, bool training) {
+static int run(int count, char **arguments, Task task) {
     Request request = {.training = langmol_default_training(),
                        .inputs = calloc((size_t)count, sizeof(Input)),
                        .source = LANGMOL_SOURCE_ANY};
-    int status = request.inputs ? parse(&request, count, arguments, training)
+    int status = request.inputs ? parse(&request, count, arguments, task == TRAINING)
                                 : complain(EXIT_FAILURE, "out of memory");
     for (int i = 0; i < request.input_count && status == 0; i++)
         status = read_input(&request, request.inputs[i]);
     if (status == 0)
-        status = finish(&request, training);
+        status = finish(&request, task);
     langmol_dataset_free(request.data);
     langmol_dataset_free(request.validation);
     free(request.inputs);
@@ -207,9 +241,13 @@ static int run(int count, char **arguments, bool training) {
 }
 
 int command_pack(int count, char **arguments) {
-    return run(count, arguments, false);
+    return run(count, arguments, PACKING);
+}
+
+int command_label(int count, char **arguments) {
+    return run(count, arguments, LABELLING);
 }
 
 int command_train(int count, char **arguments) {
-    return run(count, arguments, true);
+    return run(count, arguments, TRAINING);
 }

@@ -97,7 +97,7 @@ void langmol_isomers_free(langmol_isomers *isomers);
 /* ---- Options ---- */
 
 typedef enum { LANGMOL_BIOACTIVE, LANGMOL_GAS } langmol_style;
-typedef enum { LANGMOL_DEVICE_AUTO, LANGMOL_DEVICE_CPU } langmol_device;
+typedef enum { LANGMOL_DEVICE_AUTO, LANGMOL_DEVICE_CPU, LANGMOL_DEVICE_CUDA } langmol_device;
 
 #define LANGMOL_AUTO (-1) /* the style's or the model's own value */
 
@@ -157,6 +157,34 @@ langmol_status langmol_queue_push(langmol_queue *queue, const langmol_molecule *
 langmol_status langmol_queue_pop(langmol_queue *queue, langmol_ensemble *ensemble, langmol_error *error);
 void langmol_queue_close(langmol_queue *queue);
 
+/* ---- Refining ---- */
+
+/* Polishes any program's conformers, [count][atom_count][3], in place. Each keeps its frame and the stereo
+ * that its coordinates have. `faults` [count] gets NULL for each that was refined, and for each that had to
+ * stay as it was, the reason. Of the options, the style and the refiner's steps count. */
+langmol_status langmol_refine(float *coordinates, const char **faults, int count, const langmol_model *model,
+                              const langmol_molecule *molecule, const langmol_options *options,
+                              langmol_error *error);
+
+/* ---- Evaluating ---- */
+
+/* Conformers that share one atom order. */
+typedef struct {
+    const langmol_molecule *molecule;
+    int count;
+    const float *coordinates; /* [count][atom_count][3] */
+    float *nearest;           /* [count]: gets the RMSD to the nearest conformer of the other side */
+} langmol_conformers;
+
+typedef struct {
+    const langmol_conformers *reference, *generated;
+    int reference_count, generated_count;
+    langmol_error outcome; /* LANGMOL_BAD_MOLECULE if they are not all one molecule */
+} langmol_comparison;
+
+/* RMSD is over heavy atoms, after superposition, and the least over the graph's symmetries. */
+langmol_status langmol_compare(langmol_comparison *comparisons, int count, int threads, langmol_error *error);
+
 /* ---- Training ---- */
 
 typedef enum {
@@ -174,10 +202,20 @@ void langmol_dataset_free(langmol_dataset *dataset);
 langmol_status langmol_dataset_add(langmol_dataset *dataset, const langmol_molecule *molecule,
                                    const float *coordinates, int conformers, langmol_source source,
                                    langmol_error *error);
+/* Says that the newest ensemble's conformers are GFN2-xTB minima with these energies, in kcal/mol. */
+langmol_status langmol_dataset_add_energies(langmol_dataset *dataset, const float *energies,
+                                            langmol_error *error);
 size_t langmol_dataset_size(const langmol_dataset *dataset);
 bool langmol_is_pack(const char *path);
 langmol_status langmol_dataset_read(langmol_dataset *dataset, const char *path, langmol_error *error);
 langmol_status langmol_dataset_write(const langmol_dataset *dataset, const char *path, langmol_error *error);
+
+/* Writes `data` to the pack at `path` with a GFN2-xTB energy and gradient for each conformer, carrying on
+ * from what that pack holds. `keep_going` is asked after each molecule, and may be NULL. Needs the xtb
+ * library. */
+langmol_status langmol_label(const langmol_dataset *data, const char *path,
+                             bool (*keep_going)(size_t done, size_t failed_conformers, void *context),
+                             void *context, langmol_error *error);
 
 typedef enum { LANGMOL_DECODER, LANGMOL_REFINER, LANGMOL_NETWORKS } langmol_network;
 
@@ -187,6 +225,8 @@ typedef struct {
     double training_loss[LANGMOL_NETWORKS]; /* NAN where not measured */
     double validation_loss[LANGMOL_NETWORKS][LANGMOL_SOURCE_ANY + 1];
 } langmol_progress;
+
+typedef enum { LANGMOL_COMPACT, LANGMOL_TEXT } langmol_vocabulary;
 
 typedef struct {
     const char *folder; /* gets the model and the checkpoint; an unfinished run in it is resumed */
@@ -200,6 +240,9 @@ typedef struct {
     void (*report)(const langmol_progress *progress, void *context); /* at each checkpoint; may be NULL */
     bool (*should_stop)(void *context); /* true saves a checkpoint and ends the call; may be NULL */
     void *context;
+    const char *config;            /* a JSON file of sizes and settings, or NULL */
+    langmol_vocabulary vocabulary; /* of a model that starts from random weights */
+    langmol_device device;
 } langmol_training;
 
 langmol_training langmol_default_training(void);

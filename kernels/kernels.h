@@ -50,6 +50,9 @@ typedef struct {
     float *schedule_gradient;
 } Flow;
 
+#include "energy.h"
+#include "text.h"
+
 typedef struct {
     const char *name;
 
@@ -106,6 +109,9 @@ typedef struct {
      */
     void (*deviations)(float *out, const float *one, const float *many, int groups, int points,
                        const int *orders, int order_count);
+
+    TextKernels text;
+    EnergyKernels energy;
 } Kernels;
 
 /* The fastest table that this processor runs. */

@@ -4,6 +4,7 @@
 #include "generate/adjustments.h"
 #include "generate/beam.h"
 #include "generate/hydrogens.h"
+#include "generate/styles.h"
 #include "model/refiner.h"
 
 enum {
@@ -14,15 +15,6 @@ enum {
     HARDEST_EFFORT = 6,
     SPARE_SEARCHES = 3,
     REFINER_PASSES = 4
-};
-
-static const struct {
-    langmol_source decoder_source, refiner_source;
-    Sampling sampling;
-    int drawn_per_kept;
-} STYLES[] = {
-    [LANGMOL_BIOACTIVE] = {LANGMOL_SOURCE_BIOACTIVE, LANGMOL_SOURCE_DFT, {1, 1, 0.003f, 4}, 3},
-    [LANGMOL_GAS] = {LANGMOL_SOURCE_GAS, LANGMOL_SOURCE_GAS, {1.2f, 1, 0.002f, 4}, 8},
 };
 
 typedef struct {

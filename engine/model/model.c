@@ -41,6 +41,34 @@ const char *model_resolve(Arena *arena, const char *folder) {
     return path_join(arena, dirname(dirname(path)), "share/langmol/model");
 }
 
+static langmol_status take_settings(Config *config, json_t *json, bool all, const char *path,
+                                    langmol_error *error) {
+    for (int s = 0; s < COUNT_OF(SETTINGS); s++) {
+        const json_t *entry = json_object_get(json, SETTINGS[s].name);
+        const json_int_t value = json_integer_value(entry);
+        if (!entry && !all)
+            continue;
+        if (value < 1 || value > SETTINGS[s].most || value % SETTINGS[s].step)
+            return FAIL(error, LANGMOL_BAD_FILE, "%s: %s should be a positive multiple of %d, at most %d",
+                        path, SETTINGS[s].name, SETTINGS[s].step, SETTINGS[s].most);
+        *setting_in(config, s) = (int)value;
+    }
+    return LANGMOL_OK;
+}
+
+langmol_status config_override(Config *config, json_t *json, const char *path, langmol_error *error) {
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach(json, key, value) {
+        bool known = !strcmp(key, "flow") || !strcmp(key, "model_type") || !strcmp(key, "format_version");
+        for (int s = 0; s < COUNT_OF(SETTINGS); s++)
+            known |= strcmp(key, SETTINGS[s].name) == 0;
+        if (!known)
+            return FAIL(error, LANGMOL_BAD_FILE, "%s: there is no setting \"%s\"", path, key);
+    }
+    return take_settings(config, json, false, path, error);
+}
+
 static langmol_status config_from_json(Config *config, json_t *json, const char *path, langmol_error *error) {
     const char *type = json_string_value(json_object_get(json, "model_type"));
     if (!type || strcmp(type, MODEL_TYPE) != 0)
@@ -50,26 +78,30 @@ static langmol_status config_from_json(Config *config, json_t *json, const char 
     if (version != MODEL_VERSION)
         return FAIL(error, LANGMOL_BAD_FILE, "%s has format_version %lld, and this langmol reads %d", path,
                     version, MODEL_VERSION);
-    for (int s = 0; s < COUNT_OF(SETTINGS); s++) {
-        const json_int_t value = json_integer_value(json_object_get(json, SETTINGS[s].name));
-        if (value < 1 || value > SETTINGS[s].most || value % SETTINGS[s].step)
-            return FAIL(error, LANGMOL_BAD_FILE, "%s: %s should be a positive multiple of %d, at most %d",
-                        path, SETTINGS[s].name, SETTINGS[s].step, SETTINGS[s].most);
-        *setting_in(config, s) = (int)value;
-    }
-    return LANGMOL_OK;
+    return take_settings(config, json, true, path, error);
+}
+
+langmol_status json_read(json_t **json, const char *path, langmol_error *error) {
+    Bytes file;
+    TRY(file_map(&file, path, error));
+    const size_t mark = file.size >= 3 && memcmp(file.data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    json_error_t problem;
+    *json = json_loadb((const char *)file.data + mark, file.size - mark, 0, &problem);
+    file_unmap(file);
+    if (!*json)
+        return FAIL(error, LANGMOL_BAD_FILE, "%s is damaged at line %d: %s", path, problem.line,
+                    problem.text);
+    if (json_is_object(*json))
+        return LANGMOL_OK;
+    json_decref(*json);
+    *json = NULL;
+    return FAIL(error, LANGMOL_BAD_FILE, "%s should hold one JSON object", path);
 }
 
 langmol_status config_read(Arena *arena, Config *config, const char *folder, langmol_error *error) {
     const char *path = path_join(arena, folder, "config.json");
-    Bytes file;
-    TRY(file_map(&file, path, error));
-    json_error_t problem;
-    json_t *json = json_loadb(file.data, file.size, 0, &problem);
-    file_unmap(file);
-    if (!json)
-        return FAIL(error, LANGMOL_BAD_FILE, "%s is damaged at line %d: %s", path, problem.line,
-                    problem.text);
+    json_t *json = NULL;
+    TRY(json_read(&json, path, error));
     const langmol_status status = config_from_json(config, json, path, error);
     json_decref(json);
     return status;

@@ -3,6 +3,8 @@
 
 #include "model/weights.h"
 
+#include <jansson.h>
+
 struct langmol_model {
     Weights weights;
     char *folder;
@@ -10,6 +12,10 @@ struct langmol_model {
 
 /* The folder itself, or for NULL and "default" the shipped model's. */
 const char *model_resolve(Arena *arena, const char *folder);
+/* Reads a JSON object, for the caller to release. */
+langmol_status json_read(json_t **json, const char *path, langmol_error *error);
+/* Takes the sizes that `json` has, and leaves the rest. */
+langmol_status config_override(Config *config, json_t *json, const char *path, langmol_error *error);
 langmol_status config_read(Arena *arena, Config *config, const char *folder, langmol_error *error);
 langmol_status weights_read(Arena *arena, const Weights *weights, const char *folder, langmol_error *error);
 langmol_status model_write(Arena *arena, const Weights *weights, const char *folder, langmol_error *error);

@@ -1,17 +1,6 @@
-#include "model/tape.h"
+#include "model/tape_record.h"
 
-struct Operation {
-    void (*backward)(const Kernels *kernels, const Operation *operation);
-    Tensor out, a, b, c;
-    const void *layout; /* indices, links, a view, spans or a flow */
-    float *saved;
-    int terms;
-    float rate;
-    uint32_t seed;
-    Operation *previous;
-};
-
-static void record(Tape *tape, Operation operation) {
+void tape_record(Tape *tape, Operation operation) {
     if (!tape->recording)
         return;
     operation.previous = tape->last;
@@ -46,7 +35,7 @@ Tensor tape_zeros(Tape *tape, int rows, int width) {
     return with_gradient(tape, tape_constant(tape, rows, width));
 }
 
-static Tensor unset(Tape *tape, int rows, int width) {
+Tensor tape_unset(Tape *tape, int rows, int width) {
     return with_gradient(tape,
                          (Tensor){NEW_UNSET(tape->arena, float, (size_t)rows *width), NULL, rows, width});
 }
@@ -60,12 +49,12 @@ static void linear_backward(const Kernels *kernels, const Operation *op) {
 
 static Tensor linear_into(Tape *tape, Tensor out, Tensor x, Tensor w, bool accumulate) {
     tape->kernels->linear(out.data, x.data, w.data, x.rows, w.rows, w.width, accumulate);
-    record(tape, (Operation){.backward = linear_backward, .out = out, .a = x, .b = w});
+    tape_record(tape, (Operation){.backward = linear_backward, .out = out, .a = x, .b = w});
     return out;
 }
 
 Tensor tape_linear(Tape *tape, Tensor x, Tensor w) {
-    return linear_into(tape, unset(tape, x.rows, w.width), x, w, false);
+    return linear_into(tape, tape_unset(tape, x.rows, w.width), x, w, false);
 }
 
 void tape_add_linear(Tape *tape, Tensor sum, Tensor x, Tensor w) {
@@ -85,12 +74,12 @@ Tensor tape_residual(Tape *tape, Tensor x, Tensor branch, Tensor w) {
         tape, (Tensor){COPY(tape->arena, float, x.data, tensor_size(x)), NULL, x.rows, x.width});
     const uint32_t seed = (uint32_t)random_bits(&tape->random);
     tape->kernels->dropout(out.data, product.data, tape->dropout, seed, tensor_size(out));
-    record(tape, (Operation){.backward = residual_backward,
-                             .out = out,
-                             .a = x,
-                             .b = product,
-                             .rate = tape->dropout,
-                             .seed = seed});
+    tape_record(tape, (Operation){.backward = residual_backward,
+                                  .out = out,
+                                  .a = x,
+                                  .b = product,
+                                  .rate = tape->dropout,
+                                  .seed = seed});
     return out;
 }
 
@@ -101,8 +90,9 @@ static void gather_backward(const Kernels *kernels, const Operation *op) {
 
 void tape_add_gather(Tape *tape, Tensor sum, Tensor table, const int *index, int terms) {
     tape->kernels->gather(sum.data, table.data, index, sum.rows, terms, sum.width);
-    record(tape,
-           (Operation){.backward = gather_backward, .out = sum, .a = table, .layout = index, .terms = terms});
+    tape_record(
+        tape,
+        (Operation){.backward = gather_backward, .out = sum, .a = table, .layout = index, .terms = terms});
 }
 
 Tensor tape_gather(Tape *tape, Tensor table, const int *index, int rows, int terms) {
@@ -117,9 +107,9 @@ static void rmsnorm_backward(const Kernels *kernels, const Operation *op) {
 }
 
 Tensor tape_rmsnorm(Tape *tape, Tensor x, Tensor gain) {
-    const Tensor out = unset(tape, x.rows, x.width);
+    const Tensor out = tape_unset(tape, x.rows, x.width);
     tape->kernels->rmsnorm(out.data, x.data, gain.data, x.rows, x.width);
-    record(tape, (Operation){.backward = rmsnorm_backward, .out = out, .a = x, .b = gain});
+    tape_record(tape, (Operation){.backward = rmsnorm_backward, .out = out, .a = x, .b = gain});
     return out;
 }
 
@@ -128,9 +118,9 @@ static void swiglu_backward(const Kernels *kernels, const Operation *op) {
 }
 
 Tensor tape_swiglu(Tape *tape, Tensor x) {
-    const Tensor out = unset(tape, x.rows, x.width / 2);
+    const Tensor out = tape_unset(tape, x.rows, x.width / 2);
     tape->kernels->swiglu(out.data, x.data, out.rows, out.width);
-    record(tape, (Operation){.backward = swiglu_backward, .out = out, .a = x});
+    tape_record(tape, (Operation){.backward = swiglu_backward, .out = out, .a = x});
     return out;
 }
 
@@ -141,7 +131,7 @@ static void squash_backward(const Kernels *kernels, const Operation *op) {
 
 void tape_add_squashed(Tape *tape, Tensor sum, Tensor x, const float *span) {
     tape->kernels->squash(sum.data, x.data, span, x.rows, x.width);
-    record(tape, (Operation){.backward = squash_backward, .out = sum, .a = x, .layout = span});
+    tape_record(tape, (Operation){.backward = squash_backward, .out = sum, .a = x, .layout = span});
 }
 
 static void attention_backward(const Kernels *kernels, const Operation *op) {
@@ -150,16 +140,16 @@ static void attention_backward(const Kernels *kernels, const Operation *op) {
 }
 
 Tensor tape_attention(Tape *tape, Tensor query, Tensor memory, Tensor bias, const AttentionLinks *links) {
-    const Tensor out = unset(tape, query.rows, query.width);
+    const Tensor out = tape_unset(tape, query.rows, query.width);
     float *weights = NEW_UNSET(tape->arena, float, (size_t)links->start[links->queries] * HEADS);
     tape->kernels->attention(out.data, weights, query.data, memory.data, bias.data, links, query.width);
-    record(tape, (Operation){.backward = attention_backward,
-                             .out = out,
-                             .a = query,
-                             .b = memory,
-                             .c = bias,
-                             .layout = links,
-                             .saved = weights});
+    tape_record(tape, (Operation){.backward = attention_backward,
+                                  .out = out,
+                                  .a = query,
+                                  .b = memory,
+                                  .c = bias,
+                                  .layout = links,
+                                  .saved = weights});
     return out;
 }
 
@@ -169,9 +159,9 @@ static void pool_backward(const Kernels *kernels, const Operation *op) {
 }
 
 Tensor tape_pool(Tape *tape, Tensor base, Tensor w, const View *view) {
-    const Tensor out = unset(tape, view->rows, VIEW_WIDTH);
+    const Tensor out = tape_unset(tape, view->rows, VIEW_WIDTH);
     tape->kernels->pool(out.data, base.data, w.data, view);
-    record(tape, (Operation){.backward = pool_backward, .out = out, .a = base, .b = w, .layout = view});
+    tape_record(tape, (Operation){.backward = pool_backward, .out = out, .a = base, .b = w, .layout = view});
     return out;
 }
 
@@ -184,6 +174,6 @@ void tape_flow(Tape *tape, Tensor x, const Flow *flow) {
     float *trace =
         tape->recording ? NEW_UNSET(tape->arena, float, tensor_size(scratch) * flow->layers) : NULL;
     tape->kernels->flow(x.data, scratch.data, trace, flow);
-    record(tape,
-           (Operation){.backward = flow_backward, .out = x, .a = scratch, .layout = flow, .saved = trace});
+    tape_record(
+        tape, (Operation){.backward = flow_backward, .out = x, .a = scratch, .layout = flow, .saved = trace});
 }

@@ -1,10 +1,9 @@
 /* The networks' parameters: one flat array, and named views into it. */
 #pragma once
 
-#include "model/tape.h"
+#include "model/block.h"
 
 enum {
-    MOST_BLOCKS = 16,
     MOST_PARAMETERS = 3 * 8 * MOST_BLOCKS + 32,
     GEOMETRY_ATOMS = 4, /* the states that a placement's length and angle are read from */
     CONTEXT_ATOMS = 8,  /* the states that a token starts from */
@@ -19,18 +18,6 @@ typedef struct {
     int refiner_width, refiner_blocks, refiner_layers;
     int refine_steps;
 } Config;
-
-/* A LLaMA block whose positions are graph relations. */
-typedef struct {
-    Tensor attention_norm, query, memory, bias, output;
-    Tensor feed_norm, up, down;
-} Block;
-
-typedef struct {
-    int count;
-    Block blocks[MOST_BLOCKS];
-    Tensor norm;
-} Stack;
 
 typedef struct {
     Tensor features;

@@ -9,9 +9,10 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "packs and models are read in place");
 
-enum { PACK_VERSION = 1, AROMATIC_FLAG = 8 };
+enum { PACK_VERSION = 2, FIRST_LABELLED_VERSION = 2, AROMATIC_FLAG = 8 };
 static const char PACK_MAGIC[12] = "langmol pack";
 static const float GRID = 0.002f; /* with 16 bits, 65 angstroms either side of the centroid */
+static const float GRADIENT_GRID = 0.05f;
 
 typedef struct {
     char magic[12];
@@ -45,8 +46,23 @@ static size_t record_size(RecordHeader header) {
            (size_t)header.conformers * header.atom_count * sizeof(PackedPosition);
 }
 
+static size_t labels_size(RecordHeader header, LabelKind kind) {
+    const size_t each = (kind >= LABELS_ENERGIES ? sizeof(float) : 0) +
+                        (kind == LABELS_GRADIENTS ? header.atom_count * sizeof(PackedPosition) : 0);
+    return sizeof(uint16_t) + header.conformers * each;
+}
+
+static RecordOffsets *offsets_of(const langmol_dataset *dataset, size_t record) {
+    return (RecordOffsets *)dataset->offsets.bytes + record;
+}
+
+/* The kind, then the energies and gradients. Energies are only aligned to two bytes. */
+static char *labels_at(const langmol_dataset *dataset, size_t record) {
+    return dataset->labels.bytes + offsets_of(dataset, record)->labels;
+}
+
 static Record record_at(const langmol_dataset *dataset, size_t index) {
-    Record record = {.header = (RecordHeader *)(dataset->bytes + dataset->offsets[index])};
+    Record record = {.header = (RecordHeader *)(dataset->records.bytes + offsets_of(dataset, index)->record)};
     record.atoms = (PackedAtom *)(record.header + 1);
     record.bonds = (PackedBond *)(record.atoms + record.header->atom_count);
     record.positions = (PackedPosition *)(record.bonds + record.header->bond_count);
@@ -79,6 +95,27 @@ Vec3 dataset_position(const langmol_dataset *dataset, size_t record, int conform
     return vec_scale((Vec3){at.x, at.y, at.z}, GRID);
 }
 
+LabelKind dataset_label_kind(const langmol_dataset *dataset, size_t record) {
+    return *(const uint16_t *)labels_at(dataset, record);
+}
+
+float dataset_energy(const langmol_dataset *dataset, size_t record, int conformer) {
+    float energy = 0;
+    memcpy(&energy, labels_at(dataset, record) + sizeof(uint16_t) + sizeof energy * conformer, sizeof energy);
+    return energy;
+}
+
+static PackedPosition *gradients_at(const langmol_dataset *dataset, size_t record) {
+    return (PackedPosition *)(labels_at(dataset, record) +
+                              labels_size(dataset_header(dataset, record), LABELS_ENERGIES));
+}
+
+Vec3 dataset_gradient(const langmol_dataset *dataset, size_t record, int conformer, int atom) {
+    const PackedPosition at =
+        gradients_at(dataset, record)[conformer * dataset_header(dataset, record).atom_count + atom];
+    return vec_scale((Vec3){at.x, at.y, at.z}, GRADIENT_GRID);
+}
+
 langmol_status langmol_dataset_new(langmol_dataset **dataset, langmol_error *error) {
     *dataset = calloc(1, sizeof **dataset);
     return *dataset ? LANGMOL_OK : FAIL_NO_MEMORY(error);
@@ -87,8 +124,9 @@ langmol_status langmol_dataset_new(langmol_dataset **dataset, langmol_error *err
 void langmol_dataset_free(langmol_dataset *dataset) {
     if (!dataset)
         return;
-    free(dataset->bytes);
-    free(dataset->offsets);
+    free(dataset->records.bytes);
+    free(dataset->labels.bytes);
+    free(dataset->offsets.bytes);
     free(dataset);
 }
 
@@ -96,31 +134,70 @@ size_t langmol_dataset_size(const langmol_dataset *dataset) {
     return dataset->count;
 }
 
+static langmol_status reserve(Buffer *buffer, size_t more, langmol_error *error) {
+    const size_t needed = buffer->size + more;
+    if (needed <= buffer->capacity)
+        return LANGMOL_OK;
+    char *bytes = realloc(buffer->bytes, 2 * needed);
+    if (!bytes)
+        return FAIL_NO_MEMORY(error);
+    buffer->bytes = bytes;
+    buffer->capacity = 2 * needed;
+    return LANGMOL_OK;
+}
+
 /* Makes room for the next record, which counts only once it is committed. */
-static langmol_status begin_record(langmol_dataset *dataset, RecordHeader header, langmol_error *error) {
-    const size_t needed = dataset->size + record_size(header);
-    if (needed > dataset->capacity) {
-        char *bytes = realloc(dataset->bytes, 2 * needed);
-        if (!bytes)
-            return FAIL_NO_MEMORY(error);
-        dataset->bytes = bytes;
-        dataset->capacity = 2 * needed;
-    }
-    if (dataset->count == dataset->offset_capacity) {
-        size_t *offsets = realloc(dataset->offsets, 2 * (dataset->count + 1) * sizeof *offsets);
-        if (!offsets)
-            return FAIL_NO_MEMORY(error);
-        dataset->offsets = offsets;
-        dataset->offset_capacity = 2 * (dataset->count + 1);
-    }
-    dataset->offsets[dataset->count] = dataset->size;
-    memcpy(dataset->bytes + dataset->size, &header, sizeof header);
+static langmol_status begin_record(langmol_dataset *dataset, RecordHeader header, LabelKind kind,
+                                   langmol_error *error) {
+    TRY(reserve(&dataset->records, record_size(header), error));
+    TRY(reserve(&dataset->labels, labels_size(header, kind), error));
+    TRY(reserve(&dataset->offsets, sizeof(RecordOffsets), error));
+    *offsets_of(dataset, dataset->count) = (RecordOffsets){dataset->records.size, dataset->labels.size};
+    memcpy(dataset->records.bytes + dataset->records.size, &header, sizeof header);
+    *(uint16_t *)labels_at(dataset, dataset->count) = (uint16_t)kind;
     return LANGMOL_OK;
 }
 
 static void commit_record(langmol_dataset *dataset) {
-    dataset->size += record_size(dataset_header(dataset, dataset->count));
+    const RecordHeader header = dataset_header(dataset, dataset->count);
+    dataset->records.size += record_size(header);
+    dataset->labels.size += labels_size(header, dataset_label_kind(dataset, dataset->count));
+    dataset->offsets.size += sizeof(RecordOffsets);
     dataset->count++;
+}
+
+/* Returns false if the vector is too long to be held. */
+static bool pack_vector(PackedPosition *packed, Vec3 vector, float grid) {
+    const Vec3 at = vec_scale(vector, 1 / grid);
+    const bool fits = vec_length(at) < INT16_MAX;
+    *packed = fits ? (PackedPosition){(int16_t)lrintf(at.x), (int16_t)lrintf(at.y), (int16_t)lrintf(at.z)}
+                   : (PackedPosition){0};
+    return fits;
+}
+
+langmol_status dataset_label_newest(langmol_dataset *dataset, const float *energies, const Vec3 *gradients,
+                                    langmol_error *error) {
+    const size_t record = dataset->count - 1;
+    const RecordHeader header = dataset_header(dataset, record);
+    const LabelKind kind = gradients ? LABELS_GRADIENTS : LABELS_ENERGIES;
+    TRY(reserve(&dataset->labels, labels_size(header, kind), error));
+    dataset->labels.size = offsets_of(dataset, record)->labels + labels_size(header, kind);
+    char *labels = labels_at(dataset, record);
+    *(uint16_t *)labels = (uint16_t)kind;
+    for (size_t c = 0; c < header.conformers; c++) {
+        float energy = energies[c];
+        for (size_t i = c * header.atom_count; gradients && i < (c + 1) * header.atom_count; i++)
+            energy =
+                pack_vector(gradients_at(dataset, record) + i, gradients[i], GRADIENT_GRID) ? energy : NAN;
+        memcpy(labels + sizeof(uint16_t) + sizeof energy * c, &energy, sizeof energy);
+    }
+    return LANGMOL_OK;
+}
+
+langmol_status langmol_dataset_add_energies(langmol_dataset *dataset, const float *energies,
+                                            langmol_error *error) {
+    return dataset->count ? dataset_label_newest(dataset, energies, NULL, error)
+                          : FAIL(error, LANGMOL_BAD_ARGUMENT, "there is no ensemble to give energies to");
 }
 
 static langmol_status validate_task(Arena *arena, void *molecule, langmol_error *error) {
@@ -139,12 +216,9 @@ static langmol_status pack_conformer(PackedPosition *packed, const Vec3 *xyz,
     Vec3 centroid = {0};
     for (int i = 0; i < molecule->atom_count; i++)
         centroid = vec_along(centroid, xyz[i], 1.f / (float)molecule->atom_count);
-    for (int i = 0; i < molecule->atom_count; i++) {
-        const Vec3 at = vec_scale(vec_sub(xyz[i], centroid), 1 / GRID);
-        if (!(vec_length(at) < INT16_MAX))
+    for (int i = 0; i < molecule->atom_count; i++)
+        if (!pack_vector(&packed[i], vec_sub(xyz[i], centroid), GRID))
             return FAIL(error, LANGMOL_BAD_MOLECULE, "atom %d is more than 65 A from the centre", i + 1);
-        packed[i] = (PackedPosition){(int16_t)lrintf(at.x), (int16_t)lrintf(at.y), (int16_t)lrintf(at.z)};
-    }
     return LANGMOL_OK;
 }
 
@@ -159,7 +233,7 @@ langmol_status langmol_dataset_add(langmol_dataset *dataset, const langmol_molec
     TRY(begin_record(
         dataset,
         (RecordHeader){(uint16_t)n, (uint16_t)molecule->bond_count, (uint16_t)conformers, (uint16_t)source},
-        error));
+        LABELS_NONE, error));
     const Record record = record_at(dataset, dataset->count);
     for (size_t i = 0; i < n; i++) {
         const langmol_atom *atom = &molecule->atoms[i];
@@ -200,7 +274,7 @@ static langmol_status read_task(Arena *arena, void *context, langmol_error *erro
     const PackHeader *pack = reading->file.data;
     if (reading->file.size < sizeof *pack || memcmp(pack->magic, PACK_MAGIC, sizeof PACK_MAGIC) != 0)
         return FAIL(error, LANGMOL_BAD_FILE, "%s is not a langmol pack", reading->path);
-    if (pack->version != PACK_VERSION)
+    if (pack->version < 1 || pack->version > PACK_VERSION)
         return FAIL(error, LANGMOL_BAD_FILE, "%s has pack format %u, which needs a newer langmol",
                     reading->path, pack->version);
     const char *at = (const char *)(pack + 1);
@@ -209,18 +283,24 @@ static langmol_status read_task(Arena *arena, void *context, langmol_error *erro
     while (sound && left >= sizeof(RecordHeader)) {
         const RecordHeader header = *(const RecordHeader *)at;
         const size_t size = record_size(header);
-        if (size > left || header.conformers == 0 || header.source > LANGMOL_SOURCE_ANY)
+        const bool labelled = pack->version >= FIRST_LABELLED_VERSION;
+        const LabelKind kind =
+            labelled && size + sizeof(uint16_t) <= left ? *(const uint16_t *)(at + size) : LABELS_NONE;
+        const size_t label_bytes = labelled ? labels_size(header, kind) : 0;
+        if (size + label_bytes > left || header.conformers == 0 || header.source > LANGMOL_SOURCE_ANY ||
+            kind > LABELS_GRADIENTS)
             break;
-        TRY(begin_record(dataset, header, error));
-        memcpy(dataset->bytes + dataset->size, at, size);
+        TRY(begin_record(dataset, header, kind, error));
+        memcpy(record_at(dataset, dataset->count).header, at, size);
+        memcpy(labels_at(dataset, dataset->count), at + size, label_bytes);
         const ArenaMark mark = arena_mark(arena);
         const langmol_molecule molecule = dataset_molecule(arena, dataset, dataset->count);
         sound = molecule_validate(arena, &molecule, NULL) == LANGMOL_OK;
         arena_release(arena, mark);
         if (sound)
             commit_record(dataset);
-        at += size;
-        left -= size;
+        at += size + label_bytes;
+        left -= size + label_bytes;
     }
     return sound && left == 0 ? LANGMOL_OK
                               : FAIL(error, LANGMOL_BAD_FILE, "%s is damaged or cut short", reading->path);
@@ -237,8 +317,19 @@ langmol_status langmol_dataset_read(langmol_dataset *dataset, const char *path, 
 langmol_status langmol_dataset_write(const langmol_dataset *dataset, const char *path, langmol_error *error) {
     if (dataset->count == 0)
         return FAIL(error, LANGMOL_BAD_ARGUMENT, "there are no molecules to pack");
-    PackHeader header = {.version = PACK_VERSION, .checksum = hash_bytes(dataset->bytes, dataset->size)};
+    const size_t size = dataset->records.size + dataset->labels.size;
+    char *body = malloc(size), *end = body;
+    if (!body)
+        return FAIL_NO_MEMORY(error);
+    for (size_t r = 0; r < dataset->count; r++) {
+        const RecordHeader *own = record_at(dataset, r).header;
+        end = mempcpy(end, own, record_size(*own));
+        end = mempcpy(end, labels_at(dataset, r), labels_size(*own, dataset_label_kind(dataset, r)));
+    }
+    PackHeader header = {.version = PACK_VERSION, .checksum = hash_bytes(body, size)};
     memcpy(header.magic, PACK_MAGIC, sizeof PACK_MAGIC);
-    const Bytes parts[] = {{&header, sizeof header}, {dataset->bytes, dataset->size}};
-    return file_replace(path, parts, COUNT_OF(parts), error);
+    const Bytes parts[] = {{&header, sizeof header}, {body, size}};
+    const langmol_status status = file_replace(path, parts, COUNT_OF(parts), error);
+    free(body);
+    return status;
 }

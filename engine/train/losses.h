@@ -5,12 +5,14 @@
 #include "chem/graph.h"
 #include "model/weights.h"
 #include "train/dataset.h"
+#include "train/flow_recipe.h"
 
 typedef struct {
     const langmol_dataset *data;
     const size_t *records;
     int count;
-    Random random; /* for the choice of conformers, atom orders and noise */
+    Random random;          /* for the choice of conformers, atom orders and noise */
+    const FlowRecipe *flow; /* NULL for validation, whose losses stay comparable */
 } Batch;
 
 typedef struct {

@@ -31,11 +31,11 @@ static void orthogonalise(Arena *arena, float *x, int rows, int width) {
     }
 }
 
-static void muon_update(Arena *arena, const Optimizer *optimizer, const Weights *weights,
-                        const Parameter *parameter, float scale) {
+static void muon_update(Arena *arena, const Optimizer *optimizer, const Parameter *parameter, float scale) {
     const size_t size = (size_t)parameter->rows * parameter->width;
-    const float *gradient = weights->gradient + parameter->offset;
-    float *momentum = optimizer->first_moment + parameter->offset, *value = weights->data + parameter->offset;
+    const float *gradient = optimizer->gradient + parameter->offset;
+    float *momentum = optimizer->first_moment + parameter->offset,
+          *value = optimizer->values + parameter->offset;
     float *direction = NEW_UNSET(arena, float, size);
     for (size_t i = 0; i < size; i++) {
         momentum[i] = MUON_MOMENTUM * momentum[i] + scale * gradient[i];
@@ -49,8 +49,7 @@ static void muon_update(Arena *arena, const Optimizer *optimizer, const Weights 
         value[i] -= rate * (size_scale * direction[i] + MATRIX_DECAY[parameter->network] * value[i]);
 }
 
-static void adam_update(const Optimizer *optimizer, const Weights *weights, const Parameter *parameter,
-                        float scale) {
+static void adam_update(const Optimizer *optimizer, const Parameter *parameter, float scale) {
     const float first_share = 1 - powf(ADAM_MOMENTUM, (float)optimizer->step),
                 second_share = 1 - powf(ADAM_MEMORY, (float)optimizer->step);
     /* Lengths and stiffnesses need far finer steps than embeddings do. */
@@ -60,19 +59,18 @@ static void adam_update(const Optimizer *optimizer, const Weights *weights, cons
     const float decay = parameter->kind == PARAMETER_EMBEDDING ? ADAM_DECAY : 0;
     for (size_t i = parameter->offset; i < parameter->offset + (size_t)parameter->rows * parameter->width;
          i++) {
-        const float gradient = scale * weights->gradient[i];
+        const float gradient = scale * optimizer->gradient[i];
         float *first = &optimizer->first_moment[i], *second = &optimizer->second_moment[i];
         *first += (1 - ADAM_MOMENTUM) * (gradient - *first);
         *second += (1 - ADAM_MEMORY) * (square(gradient) - *second);
-        weights->data[i] -=
-            rate * (*first / first_share / sqrtf(*second / second_share + 1e-8f) + decay * weights->data[i]);
+        optimizer->values[i] -= rate * (*first / first_share / sqrtf(*second / second_share + 1e-8f) +
+                                        decay * optimizer->values[i]);
     }
 }
 
-void optimizer_update(Arena *arena, const Optimizer *optimizer, const Weights *weights,
-                      const Parameter *parameter, float scale) {
+void optimizer_update(Arena *arena, const Optimizer *optimizer, const Parameter *parameter, float scale) {
     if (parameter->kind == PARAMETER_MATRIX || parameter->kind == PARAMETER_ZERO_MATRIX)
-        muon_update(arena, optimizer, weights, parameter, scale);
+        muon_update(arena, optimizer, parameter, scale);
     else
-        adam_update(optimizer, weights, parameter, scale);
+        adam_update(optimizer, parameter, scale);
 }

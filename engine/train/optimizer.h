@@ -4,11 +4,10 @@
 #include "model/weights.h"
 
 typedef struct {
-    float *first_moment, *second_moment;
+    float *values, *gradient, *first_moment, *second_moment;
     long step;  /* from 1 */
     float rate; /* a multiple of the built-in rates */
 } Optimizer;
 
 /* Applies one parameter's gradient, times `scale`. */
-void optimizer_update(Arena *arena, const Optimizer *optimizer, const Weights *weights,
-                      const Parameter *parameter, float scale);
+void optimizer_update(Arena *arena, const Optimizer *optimizer, const Parameter *parameter, float scale);

@@ -2,31 +2,28 @@
 #include "base/system.h"
 #include "model/model.h"
 #include "train/checkpoint.h"
+#include "train/course.h"
 #include "train/crew.h"
-#include "train/losses.h"
 #include "train/optimizer.h"
 #include "train/syllabus.h"
 
 #include <string.h>
 
-enum { MOST_THREADS = 16, MOST_PER_JOB = 8, WARM_UP_STEPS = 60, REPORTS = 10 };
+enum { MOST_THREADS = 16, WARM_UP_STEPS = 60, REPORTS = 10 };
 static const double DECAY_SHARE = 0.6, LONGEST_REPORT_GAP = 120, FINE_TUNING_RATE = 0.1;
 
-static const struct {
-    Loss (*loss)(Tape *tape, const Weights *weights, Batch batch);
-    int jobs, per_job; /* a step's molecules */
-    float dropout;
-} NETWORKS[LANGMOL_NETWORKS] = {
-    [LANGMOL_DECODER] = {decoder_loss, 14, 8, 0.15f}, [LANGMOL_REFINER] = {refiner_loss, 6, 2, 0}};
-
 typedef struct {
-    Weights weights; /* the shared values, with this worker's gradient */
+    const void *model;
+    float *gradient;
     Loss loss;
 } Tally;
 
 typedef struct {
     const langmol_training *settings;
     const langmol_dataset *data, *validation;
+    json_t *config;
+    FlowRecipe flow;
+    Course course;
     Syllabus syllabus;
     Checkpoint state;
     Crew crew;
@@ -63,12 +60,13 @@ static void gradient_job(Arena *arena, int worker, int index, void *context) {
     const uint64_t stream =
         hash_pair((uint64_t)trainer->state.step, (uint64_t)index * LANGMOL_NETWORKS + network);
     size_t records[MOST_PER_JOB];
-    Batch batch = {trainer->data, records, NETWORKS[network].per_job,
-                   random_seeded(trainer->settings->seed, stream)};
+    Batch batch = {trainer->data, records, trainer->course.lessons[network].per_job,
+                   random_seeded(trainer->settings->seed, stream), &trainer->flow};
     for (int m = 0; m < batch.count; m++)
         records[m] = syllabus_draw(&trainer->syllabus, network, &batch.random);
-    Tape tape = {arena, kernels_cpu(), true, NETWORKS[network].dropout, random_seeded(stream, 0), NULL};
-    const Loss loss = NETWORKS[network].loss(&tape, &trainer->tallies[worker].weights, batch);
+    Tape tape = {
+        arena, kernels_cpu(), true, trainer->course.lessons[network].dropout, random_seeded(stream, 0), NULL};
+    const Loss loss = trainer->course.lessons[network].loss(&tape, trainer->tallies[worker].model, batch);
     if (!isfinite(loss.objective))
         return;
     tape_backward(&tape);
@@ -78,9 +76,10 @@ static void gradient_job(Arena *arena, int worker, int index, void *context) {
 static void validation_job(Arena *arena, int worker, int index, void *context) {
     Trainer *trainer = context;
     const Batch batch = {trainer->syllabus.validation_data, trainer->validated.records + index, 1,
-                         random_seeded(0, (uint64_t)index)};
+                         random_seeded(0, (uint64_t)index), NULL};
     Tape tape = {.arena = arena, .kernels = kernels_cpu()};
-    const Loss loss = NETWORKS[trainer->network].loss(&tape, &trainer->tallies[worker].weights, batch);
+    const Loss loss =
+        trainer->course.lessons[trainer->network].loss(&tape, trainer->tallies[worker].model, batch);
     if (isfinite(loss.objective))
         add_loss(&trainer->tallies[worker].loss, loss);
 }
@@ -88,27 +87,26 @@ static void validation_job(Arena *arena, int worker, int index, void *context) {
 static void update_job(Arena *arena, int worker, int index, void *context) {
     (void)worker;
     const Trainer *trainer = context;
-    const Weights *weights = &trainer->tallies[0].weights;
-    const Parameter *parameter = &weights->parameters[index];
+    const Parameter *parameter = &trainer->course.parameters[index];
     if (parameter->network != trainer->network)
         return;
     if (trainer->gradient_scale > 0)
-        optimizer_update(arena, &trainer->optimizer, weights, parameter, trainer->gradient_scale);
+        optimizer_update(arena, &trainer->optimizer, parameter, trainer->gradient_scale);
     for (int w = 0; w < trainer->crew.size; w++)
-        memset(trainer->tallies[w].weights.gradient + parameter->offset, 0,
+        memset(trainer->tallies[w].gradient + parameter->offset, 0,
                sizeof(float) * parameter->rows * parameter->width);
 }
 
 /* Sums the workers' gradients into the first. Returns the factor that clips a spike, or 0 to skip the step.
  */
 static float merge_gradients(Trainer *trainer) {
-    const Weights *weights = &trainer->tallies[0].weights;
+    const Course *course = &trainer->course;
     double squares = 0;
-    for (const Parameter *p = weights->parameters; p < weights->parameters + weights->parameter_count; p++) {
+    for (const Parameter *p = course->parameters; p < course->parameters + course->parameter_count; p++) {
         const size_t size = p->network == trainer->network ? (size_t)p->rows * p->width : 0;
-        float *gradient = weights->gradient + p->offset;
+        float *gradient = trainer->tallies[0].gradient + p->offset;
         for (int w = 1; w < trainer->crew.size; w++)
-            kernels_cpu()->add(gradient, trainer->tallies[w].weights.gradient + p->offset, 1, size);
+            kernels_cpu()->add(gradient, trainer->tallies[w].gradient + p->offset, 1, size);
         for (size_t i = 0; i < size; i++)
             squares += square(gradient[i]);
     }
@@ -119,6 +117,10 @@ static float merge_gradients(Trainer *trainer) {
     const double clipped = *usual > 0 ? fmin(norm, 2 * *usual) : norm;
     *usual += (*usual > 0 ? 0.1 : 1) * (clipped - *usual);
     return (float)(clipped / norm);
+}
+
+static bool is_taught(const Trainer *trainer) {
+    return trainer->course.lessons[trainer->network].loss && !trainer->settings->frozen[trainer->network];
 }
 
 static double share_done(const Trainer *trainer) {
@@ -136,13 +138,13 @@ static langmol_status train_step(Trainer *trainer, Loss *losses, langmol_error *
     trainer->optimizer.rate = (float)(peak * fmin(warmth, (1 - share_done(trainer)) / DECAY_SHARE));
     trainer->optimizer.step = ++trainer->state.step;
     for (trainer->network = 0; trainer->network < LANGMOL_NETWORKS; trainer->network++) {
-        if (settings->frozen[trainer->network])
+        if (!is_taught(trainer))
             continue;
-        TRY(crew_run(&trainer->crew, NETWORKS[trainer->network].jobs, gradient_job, trainer, error));
+        TRY(crew_run(&trainer->crew, trainer->course.lessons[trainer->network].jobs, gradient_job, trainer,
+                     error));
         add_loss(&losses[trainer->network], collect_losses(trainer));
         trainer->gradient_scale = merge_gradients(trainer);
-        TRY(crew_run(&trainer->crew, trainer->tallies[0].weights.parameter_count, update_job, trainer,
-                     error));
+        TRY(crew_run(&trainer->crew, trainer->course.parameter_count, update_job, trainer, error));
     }
     return LANGMOL_OK;
 }
@@ -165,7 +167,7 @@ static langmol_status report(Trainer *trainer, const Loss *losses, langmol_error
         progress.training_loss[trainer->network] = mean_of(losses[trainer->network]);
         for (int source = 0; source <= LANGMOL_SOURCE_ANY; source++) {
             trainer->validated = trainer->syllabus.validation[source];
-            if (!settings->frozen[trainer->network])
+            if (is_taught(trainer))
                 TRY(crew_run(&trainer->crew, (int)trainer->validated.count, validation_job, trainer, error));
             progress.validation_loss[trainer->network][source] = mean_of(collect_losses(trainer));
         }
@@ -175,41 +177,46 @@ static langmol_status report(Trainer *trainer, const Loss *losses, langmol_error
 }
 
 static langmol_status save(Arena *arena, const Trainer *trainer, langmol_error *error) {
-    const Weights *weights = &trainer->tallies[0].weights;
-    TRY(model_write(arena, weights, trainer->settings->folder, error));
-    return checkpoint_write(arena, &trainer->state, weights->size, trainer->settings->folder, error);
+    const ArenaMark mark = arena_mark(arena);
+    const char *folder = trainer->settings->folder;
+    TRY(trainer->course.save(arena, trainer->tallies[0].model, folder, error));
+    TRY(checkpoint_write(arena, &trainer->state, trainer->course.size, folder, error));
+    arena_release(arena, mark);
+    return LANGMOL_OK;
 }
 
 static langmol_status set_up_weights(Arena *arena, Trainer *trainer, langmol_error *error) {
     const langmol_training *settings = trainer->settings;
+    if (settings->config)
+        TRY(json_read(&trainer->config, settings->config, error));
+    TRY(flow_recipe_read(&trainer->flow, json_object_get(trainer->config, "flow"), settings->config, error));
     const bool resuming = checkpoint_exists(arena, settings->folder);
-    const char *origin = resuming         ? settings->folder
-                         : settings->from ? model_resolve(arena, settings->from)
-                                          : NULL;
-    Config config = config_default();
-    if (origin)
-        TRY(config_read(arena, &config, origin, error));
-    trainer->tallies = NEW(arena, Tally, trainer->crew.size);
-    Weights *weights = &trainer->tallies[0].weights;
-    weights_bind(weights, &config, NULL, NULL);
-    const size_t size = weights->size;
+    const Origin origin = {resuming         ? settings->folder
+                           : settings->from ? model_resolve(arena, settings->from)
+                                            : NULL,
+                           resuming, trainer->config, settings, trainer->data};
+    Course *course = &trainer->course;
+    TRY(compact_course(arena, course, &origin, error));
+    const size_t size = course->size;
     const uint64_t checksum = trainer->state.data_checksum =
-        hash_bytes(trainer->data->bytes, trainer->data->size);
-    trainer->state.arrays = NEW(arena, float, 3 * size);
-    trainer->optimizer = (Optimizer){.first_moment = trainer->state.arrays + size,
-                                     .second_moment = trainer->state.arrays + 2 * size};
-    for (int w = 0; w < trainer->crew.size; w++)
-        weights_bind(&trainer->tallies[w].weights, &config, trainer->state.arrays, NEW(arena, float, size));
-    if (!origin)
-        weights_randomise(weights, settings->seed);
-    else
-        TRY(resuming ? checkpoint_read(arena, &trainer->state, size, origin, error)
-                     : weights_read(arena, weights, origin, error));
+        hash_bytes(trainer->data->records.bytes, trainer->data->records.size);
+    float *values = trainer->state.arrays = NEW(arena, float, 3 * size);
+    trainer->tallies = NEW(arena, Tally, trainer->crew.size);
+    for (Tally *tally = trainer->tallies; tally < trainer->tallies + trainer->crew.size; tally++) {
+        tally->gradient = NEW(arena, float, size);
+        tally->model = course->bind(arena, course, values, tally->gradient);
+    }
+    trainer->optimizer = (Optimizer){.values = values,
+                                     .gradient = trainer->tallies[0].gradient,
+                                     .first_moment = values + size,
+                                     .second_moment = values + 2 * size};
+    TRY(resuming ? checkpoint_read(arena, &trainer->state, size, origin.folder, error)
+                 : course->initialise(arena, trainer->tallies[0].model, &origin, error));
     if (trainer->state.data_checksum != checksum)
         return FAIL(
             error, LANGMOL_BAD_ARGUMENT,
             "%s holds a run on other data: choose another folder, and use --from to start from this one",
-            origin);
+            origin.folder);
     return LANGMOL_OK;
 }
 
@@ -257,5 +264,6 @@ langmol_status langmol_train(const langmol_training *training, const langmol_dat
     const langmol_status status = arena_run_once(train_task, &trainer, error);
     for (int w = 0; w < MOST_THREADS; w++)
         arena_free(&arenas[w]);
+    json_decref(trainer.config);
     return status;
 }

@@ -18,6 +18,8 @@ void IN_VARIANT(fill_dense)(Kernels *table);
 void IN_VARIANT(fill_attention)(Kernels *table);
 void IN_VARIANT(fill_flow)(Kernels *table);
 void IN_VARIANT(fill_deviations)(Kernels *table);
+void IN_VARIANT(fill_text)(Kernels *table);
+void IN_VARIANT(fill_energy)(Kernels *table);
 
 typedef float Lanes __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 typedef int32_t IntLanes __attribute__((vector_size(4 * LANES)));

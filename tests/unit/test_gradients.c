@@ -16,7 +16,7 @@ static double objective(const Problem *problem, bool backward) {
     static const size_t records[] = {1, 2, 3};
     const ArenaMark mark = arena_mark(test_arena());
     Tape tape = {test_arena(), problem->kernels, true, 0.1f, random_seeded(2, 0), NULL};
-    const Batch batch = {problem->data, records, COUNT_OF(records), random_seeded(3, 0)};
+    const Batch batch = {problem->data, records, COUNT_OF(records), random_seeded(3, 0), NULL};
     const Loss loss =
         (problem->network == LANGMOL_DECODER ? decoder_loss : refiner_loss)(&tape, &problem->weights, batch);
     if (backward)

@@ -1,0 +1,12 @@
+/* What each --style asks of the networks. The figures were chosen on the validation sets. */
+#pragma once
+
+#include "generate/sampler.h"
+
+typedef struct {
+    langmol_source decoder_source, refiner_source;
+    Sampling sampling;
+    int drawn_per_kept;
+} Style;
+
+extern const Style STYLES[];
