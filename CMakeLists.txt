@@ -74,7 +74,7 @@ set_target_properties(langmol PROPERTIES SOVERSION 1)
 
 file(GLOB format_sources CONFIGURE_DEPENDS formats/*.c)
 add_library(formats STATIC ${format_sources})
-target_include_directories(formats PUBLIC formats engine)
+target_include_directories(formats PUBLIC formats engine kernels)
 target_compile_options(formats PRIVATE ${strict})
 target_link_libraries(formats PRIVATE PkgConfig::LibXml2 m)
 

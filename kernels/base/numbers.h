@@ -1,6 +1,8 @@
 /* Small arithmetic, hashing and seeded random numbers. */
 #pragma once
 
+#include "base/shared.h"
+
 #include <math.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -9,27 +11,27 @@
 #define DEGREE (PI / 180)
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
 
-static inline int min_int(int a, int b) {
+SHARED int min_int(int a, int b) {
     return a < b ? a : b;
 }
-static inline int max_int(int a, int b) {
+SHARED int max_int(int a, int b) {
     return a > b ? a : b;
 }
-static inline int clamp_int(int x, int low, int high) {
+SHARED int clamp_int(int x, int low, int high) {
     return min_int(max_int(x, low), high);
 }
-static inline float min_float(float a, float b) {
+SHARED float min_float(float a, float b) {
     return a < b ? a : b;
 }
-static inline float max_float(float a, float b) {
+SHARED float max_float(float a, float b) {
     return a > b ? a : b;
 }
-static inline float square(float x) {
+SHARED float square(float x) {
     return x * x;
 }
 
 /* The SplitMix64 finaliser, applied to a pair. */
-static inline uint64_t hash_pair(uint64_t a, uint64_t b) {
+SHARED uint64_t hash_pair(uint64_t a, uint64_t b) {
     uint64_t x = a * 0x9e3779b97f4a7c15U + b + 0x632be59bd9b4e019U;
     x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9U;
     x = (x ^ (x >> 27)) * 0x94d049bb133111ebU;
@@ -42,20 +44,20 @@ typedef struct {
     uint64_t seed, drawn;
 } Random;
 
-static inline Random random_seeded(uint64_t seed, uint64_t stream) {
+SHARED Random random_seeded(uint64_t seed, uint64_t stream) {
     return (Random){hash_pair(seed, stream), 0};
 }
-static inline uint64_t random_bits(Random *random) {
+SHARED uint64_t random_bits(Random *random) {
     return hash_pair(random->drawn++, random->seed);
 }
-static inline int random_below(Random *random, int bound) {
+SHARED int random_below(Random *random, int bound) {
     return (int)(random_bits(random) % (uint64_t)bound);
 }
-static inline float random_uniform(Random *random) {
+SHARED float random_uniform(Random *random) {
     return (float)(random_bits(random) >> 40) * 0x1p-24f;
 }
 
-static inline float random_normal(Random *random) {
+SHARED float random_normal(Random *random) {
     const float radius = sqrtf(-2 * logf(1 - random_uniform(random)));
     return radius * cosf(2 * PI * random_uniform(random));
 }

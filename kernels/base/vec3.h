@@ -6,50 +6,50 @@ typedef struct {
     float x, y, z;
 } Vec3;
 
-static inline Vec3 vec_add(Vec3 a, Vec3 b) {
+SHARED Vec3 vec_add(Vec3 a, Vec3 b) {
     return (Vec3){a.x + b.x, a.y + b.y, a.z + b.z};
 }
-static inline Vec3 vec_sub(Vec3 a, Vec3 b) {
+SHARED Vec3 vec_sub(Vec3 a, Vec3 b) {
     return (Vec3){a.x - b.x, a.y - b.y, a.z - b.z};
 }
-static inline Vec3 vec_scale(Vec3 a, float s) {
+SHARED Vec3 vec_scale(Vec3 a, float s) {
     return (Vec3){a.x * s, a.y * s, a.z * s};
 }
-static inline Vec3 vec_along(Vec3 a, Vec3 b, float s) {
+SHARED Vec3 vec_along(Vec3 a, Vec3 b, float s) {
     return vec_add(a, vec_scale(b, s));
 }
-static inline float vec_dot(Vec3 a, Vec3 b) {
+SHARED float vec_dot(Vec3 a, Vec3 b) {
     return a.x * b.x + a.y * b.y + a.z * b.z;
 }
-static inline float vec_length(Vec3 a) {
+SHARED float vec_length(Vec3 a) {
     return sqrtf(vec_dot(a, a));
 }
-static inline Vec3 vec_unit(Vec3 a) {
+SHARED Vec3 vec_unit(Vec3 a) {
     return vec_scale(a, 1 / sqrtf(vec_dot(a, a) + 1e-20f));
 }
-static inline Vec3 vec_toward(Vec3 from, Vec3 to) {
+SHARED Vec3 vec_toward(Vec3 from, Vec3 to) {
     return vec_unit(vec_sub(to, from));
 }
-static inline float distance_squared(Vec3 a, Vec3 b) {
+SHARED float distance_squared(Vec3 a, Vec3 b) {
     return vec_dot(vec_sub(a, b), vec_sub(a, b));
 }
-static inline float distance(Vec3 a, Vec3 b) {
+SHARED float distance(Vec3 a, Vec3 b) {
     return sqrtf(distance_squared(a, b));
 }
 
-static inline Vec3 vec_cross(Vec3 a, Vec3 b) {
+SHARED Vec3 vec_cross(Vec3 a, Vec3 b) {
     return (Vec3){a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
 }
 
-static inline float triple_product(Vec3 a, Vec3 b, Vec3 c) {
+SHARED float triple_product(Vec3 a, Vec3 b, Vec3 c) {
     return vec_dot(a, vec_cross(b, c));
 }
 
-static inline float angle_cosine(Vec3 a, Vec3 centre, Vec3 b) {
+SHARED float angle_cosine(Vec3 a, Vec3 centre, Vec3 b) {
     return min_float(1, max_float(-1, vec_dot(vec_toward(centre, a), vec_toward(centre, b))));
 }
 
-static inline float angle_between(Vec3 a, Vec3 centre, Vec3 b) {
+SHARED float angle_between(Vec3 a, Vec3 centre, Vec3 b) {
     return acosf(angle_cosine(a, centre, b));
 }
 
@@ -58,7 +58,7 @@ typedef struct {
     Vec3 origin, x, y, z;
 } Frame;
 
-static inline Frame frame_at(Vec3 origin, Vec3 behind, Vec3 reference) {
+SHARED Frame frame_at(Vec3 origin, Vec3 behind, Vec3 reference) {
     const Vec3 x = vec_toward(behind, origin);
     Vec3 z = vec_cross(x, vec_sub(reference, behind));
     if (vec_dot(z, z) < 1e-8f)
@@ -67,30 +67,30 @@ static inline Frame frame_at(Vec3 origin, Vec3 behind, Vec3 reference) {
     return (Frame){origin, x, vec_cross(z, x), z};
 }
 
-static inline Vec3 frame_local(const Frame *frame, Vec3 point) {
+SHARED Vec3 frame_local(const Frame *frame, Vec3 point) {
     const Vec3 arm = vec_sub(point, frame->origin);
     return (Vec3){vec_dot(arm, frame->x), vec_dot(arm, frame->y), vec_dot(arm, frame->z)};
 }
 
-static inline Vec3 frame_global(const Frame *frame, Vec3 local) {
+SHARED Vec3 frame_global(const Frame *frame, Vec3 local) {
     return vec_along(vec_along(vec_along(frame->origin, frame->x, local.x), frame->y, local.y), frame->z,
                      local.z);
 }
 
 /* The local position of an atom with these internal coordinates. */
-static inline Vec3 from_internal(float length, float angle, float torsion) {
+SHARED Vec3 from_internal(float length, float angle, float torsion) {
     const float radius = length * sinf(angle);
     return (Vec3){-length * cosf(angle), radius * cosf(torsion), radius * sinf(torsion)};
 }
 
 /* The dihedral a-b-c-d as (cosine, sine) in y and z. */
-static inline Vec3 dihedral_direction(Vec3 a, Vec3 b, Vec3 c, Vec3 d) {
+SHARED Vec3 dihedral_direction(Vec3 a, Vec3 b, Vec3 c, Vec3 d) {
     const Frame frame = frame_at(c, b, a);
     const Vec3 local = frame_local(&frame, d);
     return vec_unit((Vec3){0, local.y, local.z});
 }
 
-static inline float dihedral(Vec3 a, Vec3 b, Vec3 c, Vec3 d) {
+SHARED float dihedral(Vec3 a, Vec3 b, Vec3 c, Vec3 d) {
     const Vec3 direction = dihedral_direction(a, b, c, d);
     return atan2f(direction.z, direction.y);
 }
