@@ -13,6 +13,12 @@ int print_usage(void) {
           "langmol doctor   check the installation, and say how to mend it\n"
           "langmol report FILE [-o PAGE] [--failed FILE] [--first N]\n"
           "                 write a page that shows the ensembles (default FILE.html, the first 500)\n"
+          "langmol eval REFERENCE GENERATED\n"
+          "                 coverage and AMR, recall and precision, of molecules matched by title\n"
+          "  --delta A      a conformer is covered within this RMSD (default 0.75)\n"
+          "  --before FILE  the same conformers before refining: count the improved and downgraded\n"
+          "  --tau A        the least change that counts (default 0.05)\n"
+          "  --json, --threads N\n"
           "langmol pack FILE... -o PACK\n"
           "                 turn SDF ensembles into a compact training file (- reads standard input)\n"
           "  --source S     what the SDF files after it hold: bioactive, gas, dft or any (default)\n"
@@ -48,9 +54,10 @@ int main(int count, char **arguments) {
         const char *name;
         int (*run)(int count, char **arguments);
     } commands[] = {
-        {"pack", command_pack},     {"train", command_train},
+        {"pack", command_pack},     {"label", command_label},   {"train", command_train},
 #ifdef WITH_OPENBABEL
-        {"report", command_report}, {"env", command_env},     {"doctor", command_doctor},
+        {"eval", command_eval},     {"report", command_report}, {"env", command_env},
+        {"doctor", command_doctor},
 #endif
     };
     const char *name = count > 1 ? arguments[1] : "--help", *last = arguments[count - 1];

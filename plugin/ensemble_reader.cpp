@@ -28,6 +28,23 @@ EnsembleReader::Record EnsembleReader::read(OBMol &mol) {
     return {found, records.problem(), records.place()};
 }
 
+// Returns false, with `ahead` set, if the next record is of another ensemble.
+bool EnsembleReader::next_conformer(OBMol &mol, const Molecule &first, std::vector<double> &coordinates,
+                                    Tags &tags) {
+    if (mol.GetDimension() == 3 && records.next_repeat(coordinates, tags, conformer_tags.front()))
+        return true;
+    ahead = read(ahead_mol);
+    if (!ahead.found || !ahead.problem.empty() || mol.GetDimension() != 3 ||
+        std::strcmp(mol.GetTitle(), ahead_mol.GetTitle()) != 0 || !first.has_same_graph(Molecule(ahead_mol)))
+        return false;
+    std::copy_n(ahead_mol.GetCoordinates(), coordinates.size(), coordinates.begin());
+    tags = tags_of(ahead_mol);
+    if (!is_same_isomer(tags, conformer_tags.front()))
+        return false;
+    ahead = {};
+    return true;
+}
+
 bool EnsembleReader::next(OBMol &mol) {
     if (ahead.found)
         mol = ahead_mol;
@@ -35,21 +52,14 @@ bool EnsembleReader::next(OBMol &mol) {
     if (!merging || !current.found || !current.problem.empty())
         return current.found;
     const Molecule first(mol);
-    const size_t size = size_t{3} * mol.NumAtoms();
+    std::vector<double> coordinates(size_t{3} * mol.NumAtoms());
     conformer_tags = {tags_of(mol)};
-    while ((ahead = read(ahead_mol)).found && ahead.problem.empty() && mol.GetDimension() == 3 &&
-           std::strcmp(mol.GetTitle(), ahead_mol.GetTitle()) == 0 &&
-           first.has_same_graph(Molecule(ahead_mol)) && conformer_tags.size() < LANGMOL_MAX_CONFORMERS) {
-        // Isomers share their title and graph.
-        const auto isomer = [](OBMol &own) {
-            return own.HasData("LANGMOL_ISOMER") ? own.GetData("LANGMOL_ISOMER")->GetValue() : "";
-        };
-        if (isomer(mol) != isomer(ahead_mol))
-            break;
-        auto *conformer = new double[size];
-        std::copy_n(ahead_mol.GetCoordinates(), size, conformer);
+    for (Tags tags;
+         conformer_tags.size() < LANGMOL_MAX_CONFORMERS && next_conformer(mol, first, coordinates, tags);) {
+        auto *conformer = new double[coordinates.size()];
+        std::copy(coordinates.begin(), coordinates.end(), conformer);
         mol.AddConformer(conformer);
-        conformer_tags.push_back(tags_of(ahead_mol));
+        conformer_tags.push_back(std::move(tags));
     }
     store_tags(mol, conformer_tags);
     if (ahead.found) // Open Babel's loop ends with the stream, although a record is still to come

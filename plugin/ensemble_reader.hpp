@@ -1,8 +1,8 @@
 // Reads each run of records with one title and one graph as one molecule with several conformers.
 #pragma once
 
+#include "molecule.hpp"
 #include "record_reader.hpp"
-#include "tags.hpp"
 
 #include <fstream>
 
@@ -34,6 +34,8 @@ private:
         std::string problem, place;
     };
     Record read(OpenBabel::OBMol &mol);
+    bool next_conformer(OpenBabel::OBMol &mol, const Molecule &first, std::vector<double> &coordinates,
+                        Tags &tags);
 
     OpenBabel::OBConversion &conversion;
     RecordReader records;

@@ -24,18 +24,11 @@ std::string drawing_of(const OBMol &mol) {
     return conversion.WriteString(&flat);
 }
 
-const char *value_of(const langmol::Tags &tags, const char *name) {
-    for (const auto &tag : tags)
-        if (tag.first == name)
-            return tag.second.c_str();
-    return "";
-}
-
 // Empty unless every conformer has one.
 std::vector<float> energies_of(const std::vector<langmol::Tags> &tags) {
     std::vector<float> energies(tags.size(), NAN);
     for (size_t c = 0; c < tags.size(); c++) {
-        const char *text = value_of(tags[c], "RELATIVE_ENERGY");
+        const char *text = langmol::value_of(tags[c], "RELATIVE_ENERGY");
         std::from_chars(text + std::strspn(text, " +"), text + std::strlen(text), energies[c]);
         if (!std::isfinite(energies[c]))
             return {};
@@ -51,11 +44,11 @@ langmol_status visit_one(OBMol &mol, const std::vector<langmol::Tags> &tags, boo
     for (int c = 0; c < mol.NumConformers(); c++) {
         coordinates.insert(coordinates.end(), mol.GetConformer(c),
                            mol.GetConformer(c) + size_t{3} * mol.NumAtoms());
-        scores.push_back(value_of(tags[c], "LANGMOL_SCORE"));
+        scores.push_back(langmol::value_of(tags[c], "LANGMOL_SCORE"));
     }
     const std::vector<float> energies = energies_of(tags);
     const std::string drawing = drawn ? drawing_of(mol) : "";
-    const FileEnsemble ensemble = {mol.GetTitle(),      value_of(tags[0], "LANGMOL_METHOD"),
+    const FileEnsemble ensemble = {mol.GetTitle(),      langmol::value_of(tags[0], "LANGMOL_METHOD"),
                                    drawing.c_str(),     molecule.get(),
                                    mol.NumConformers(), coordinates.data(),
                                    scores.data(),       energies.empty() ? nullptr : energies.data()};

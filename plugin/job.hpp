@@ -3,12 +3,11 @@
 
 #include "molecule.hpp"
 #include "settings.hpp"
+#include "tags.hpp"
 
 #include <memory>
 
 namespace langmol {
-
-using Tags = std::vector<std::pair<std::string, std::string>>;
 
 class Job {
 public:

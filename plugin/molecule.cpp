@@ -34,7 +34,7 @@ bool Molecule::has_same_graph(const Molecule &other) const {
         return a.element == b.element && a.charge == b.charge;
     };
     const auto same_bond = [](const langmol_bond &a, const langmol_bond &b) {
-        return a.first == b.first && a.second == b.second;
+        return std::minmax(a.first, a.second) == std::minmax(b.first, b.second); // a wedge may turn it round
     };
     return std::equal(atoms.begin(), atoms.end(), other.atoms.begin(), other.atoms.end(), same_atom) &&
            std::equal(bonds.begin(), bonds.end(), other.bonds.begin(), other.bonds.end(), same_bond);

@@ -2,9 +2,11 @@
 
 #include "host.hpp"
 #include "langmol.h"
+#include "sdf_repeat.h"
 
 #include <algorithm>
 #include <cstring>
+#include <sstream>
 #include <utility>
 
 using namespace OpenBabel;
@@ -46,6 +48,20 @@ bool is_complete_smiles(const std::string &text) {
 
 bool is_counts_line(const std::string &line) {
     return line.find("V2000", 30) != std::string::npos || line.find("V3000", 20) != std::string::npos;
+}
+
+Tags sdf_tags(const char *text) {
+    Tags tags;
+    std::istringstream lines(text);
+    for (std::string line; std::getline(lines, line);) {
+        const size_t open = line.find('<');
+        if (open == std::string::npos)
+            continue;
+        std::string &value = tags.emplace_back(line.substr(open + 1, line.rfind('>') - open - 1), "").second;
+        while (std::getline(lines, line) && !(line = trimmed(line)).empty() && line != "$$$$")
+            value.append(value.empty() ? "" : "\n").append(line);
+    }
+    return tags;
 }
 
 bool logged_since(unsigned warnings, const char *word) {
@@ -184,7 +200,21 @@ bool RecordReader::next_mol2() {
 }
 
 bool RecordReader::next_text() {
-    return kind == Kind::smiles ? next_smiles() : kind == Kind::mdl ? next_mdl() : next_mol2();
+    return std::exchange(text_waits, false) || (kind == Kind::smiles ? next_smiles()
+                                                : kind == Kind::mdl  ? next_mdl()
+                                                                     : next_mol2());
+}
+
+bool RecordReader::next_repeat(std::vector<double> &coordinates, Tags &tags, const Tags &last_tags) {
+    // Open Babel takes a missing title from the tags.
+    if (kind != Kind::mdl || title.empty() || !next_text())
+        return false;
+    const char *rest =
+        sdf_read_repeat(coordinates.data(), text.c_str(), parsed_text.c_str(), int(coordinates.size() / 3));
+    tags = sdf_tags(rest ? rest : "");
+    text_waits = !rest || !is_same_isomer(tags, last_tags);
+    records += !text_waits;
+    return !text_waits;
 }
 
 void RecordReader::parse(OBMol &mol) {
@@ -206,6 +236,7 @@ void RecordReader::parse(OBMol &mol) {
         WrittenSmiles::attach(mol, text);
     if (smiles)
         mol.SetTitle(title);
+    parsed_text = text;
 }
 
 bool RecordReader::next_other(OBMol &mol) {

@@ -1,6 +1,8 @@
 // Reads a file record by record, as people really save it, and says which records are bad.
 #pragma once
 
+#include "tags.hpp"
+
 #include <openbabel/mol.h>
 #include <openbabel/obconversion.h>
 
@@ -19,6 +21,8 @@ public:
     // Returns false at the end. A bad record leaves only its title in `mol`, and sets problem().
     bool next(OpenBabel::OBMol &mol);
     bool skip();
+    // Takes the next record only if it is plainly another conformer of the last one, which is far quicker.
+    bool next_repeat(std::vector<double> &coordinates, Tags &tags, const Tags &last_tags);
 
     const std::string &problem() const { return last_problem; }
     // Such as "line 12" or "record 3".
@@ -43,8 +47,8 @@ private:
     size_t lines = 0, records = 0;
     size_t smiles_column = 0;
     char separator = 0; // from the header row
-    bool unreadable = false;
-    std::string text, title, last_problem;
+    bool unreadable = false, text_waits = false;
+    std::string text, parsed_text, title, last_problem;
     std::string next_record; // MOL2 has no end mark, so the start of the next one has been read
 };
 

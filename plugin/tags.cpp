@@ -5,6 +5,8 @@
 
 #include <openbabel/generic.h>
 
+#include <cstring>
+
 using namespace OpenBabel;
 
 namespace langmol {
@@ -31,6 +33,17 @@ Tags tags_of(OBMol &mol) {
         if (data->GetOrigin() != local)
             tags.emplace_back(data->GetAttribute(), data->GetValue());
     return tags;
+}
+
+const char *value_of(const Tags &tags, const char *name) {
+    for (const auto &tag : tags)
+        if (tag.first == name)
+            return tag.second.c_str();
+    return "";
+}
+
+bool is_same_isomer(const Tags &first, const Tags &second) {
+    return std::strcmp(value_of(first, "LANGMOL_ISOMER"), value_of(second, "LANGMOL_ISOMER")) == 0;
 }
 
 void delete_tags(OBMol &mol) {

@@ -1,16 +1,21 @@
 // Per-conformer tags on an OBMol.
 #pragma once
 
-#include "job.hpp"
-
 #include <openbabel/format.h>
+#include <openbabel/mol.h>
 
 namespace langmol {
+
+using Tags = std::vector<std::pair<std::string, std::string>>;
 
 void delete_tags(OpenBabel::OBMol &mol);
 // MOL2 has no tags, so there they also make up the comment line.
 void set_tags(OpenBabel::OBMol &mol, const Tags &tags, OpenBabel::OBFormat *format);
 Tags tags_of(OpenBabel::OBMol &mol);
+// Empty if there is no such tag.
+const char *value_of(const Tags &tags, const char *name);
+// Isomers share their title and graph.
+bool is_same_isomer(const Tags &first, const Tags &second);
 
 // Keeps every conformer's tags with a molecule that holds them all...
 void store_tags(OpenBabel::OBMol &mol, std::vector<Tags> tags);

@@ -1,9 +1,8 @@
 /* Stereo, said in one way for centres and double bonds: the side on which a dihedral lies. */
 #pragma once
 
+#include "base/side.h"
 #include "chem/graph.h"
-
-typedef enum { SIDE_OPEN, SIDE_PLUS, SIDE_MINUS, SIDE_CIS, SIDE_TRANS, SIDES } Side;
 
 typedef struct {
     Side *centres; /* per atom: the dihedral (neighbour 1, neighbour 0, atom, neighbour 2) */
@@ -44,15 +43,4 @@ static inline Side side_flipped(Side side) {
 static inline float side_torsion(Side side) {
     static const float torsions[SIDES] = {[SIDE_PLUS] = PI / 2, [SIDE_MINUS] = -PI / 2, [SIDE_TRANS] = PI};
     return torsions[side];
-}
-
-/* Positive when a dihedral with this cosine and sine lies on the side; 1 at its middle. */
-static inline float side_agreement(Side side, float cosine, float sine) {
-    const float agreement[] = {1, sine, -sine, cosine, -cosine};
-    return agreement[side];
-}
-
-static inline float dihedral_agreement(Side side, const Vec3 *xyz, const int atoms[4]) {
-    const Vec3 direction = dihedral_direction(xyz[atoms[0]], xyz[atoms[1]], xyz[atoms[2]], xyz[atoms[3]]);
-    return side_agreement(side, direction.y, direction.z);
 }

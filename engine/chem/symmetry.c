@@ -4,15 +4,14 @@
 
 #include <string.h>
 
-enum { CHEAP_ORDERS = 48, MOST_ORDERS = 512, MOST_TRIALS = 2000000 };
+enum { CHEAP_ORDERS = 48, MOST_ORDERS = 512, TRIALS_PER_ORDER = 4000 };
 
 typedef struct {
-    const Graph *graph;
-    const uint64_t *colours;
-    int *sequence, *parent; /* atoms breadth first, each with an earlier neighbour */
+    Coloured from, to;
+    int *sequence, *parent; /* atoms breadth first, each with an earlier neighbour or else itself */
     int *image;
     bool *taken, *merged;
-    long trials;
+    long trials_left;
     int most;
     Symmetry found;
 } Search;
@@ -33,12 +32,12 @@ static uint64_t *skeleton_colours(Arena *arena, const Graph *graph) {
 }
 
 static bool can_map(const Search *search, int atom, int image) {
-    if (search->taken[image] || search->colours[atom] != search->colours[image])
+    if (search->taken[image] || search->from.colours[atom] != search->to.colours[image])
         return false;
-    const Atom *own = &search->graph->atoms[atom];
+    const Atom *own = &search->from.graph->atoms[atom];
     for (int k = 0; k < own->heavy_degree; k++) {
         const int mapped = search->image[own->links[k].atom];
-        if (mapped != NONE && graph_hops(search->graph, image, mapped) != 1)
+        if (mapped != NONE && graph_hops(search->to.graph, image, mapped) != 1)
             return false;
     }
     return true;
@@ -52,9 +51,10 @@ static void extend(Search *search, int depth) { // NOLINT(misc-no-recursion): on
         return;
     }
     const int atom = search->sequence[depth];
-    const Atom *beside = depth ? &search->graph->atoms[search->image[search->parent[atom]]] : NULL;
+    const int parent = search->parent[atom];
+    const Atom *beside = parent != atom ? &search->to.graph->atoms[search->image[parent]] : NULL;
     const int choices = beside ? beside->heavy_degree : found->points;
-    for (int c = 0; c < choices && found->order_count < search->most && search->trials++ < MOST_TRIALS; c++) {
+    for (int c = 0; c < choices && found->order_count < search->most && search->trials_left-- > 0; c++) {
         const int image = beside ? beside->links[c].atom : c;
         if (!can_map(search, atom, image) || (!beside && found->group[image] != image))
             continue;
@@ -63,20 +63,20 @@ static void extend(Search *search, int depth) { // NOLINT(misc-no-recursion): on
         extend(search, depth + 1);
         search->image[atom] = NONE;
         search->taken[image] = false;
-        if (search->merged[atom] && depth > 0)
+        if (search->merged[atom] && beside)
             break; /* the other choices are the same point */
     }
 }
 
 /* Merges every set of at least `least` like end atoms on one atom. */
 static void merge_ends(Search *search, int least) {
-    const Graph *graph = search->graph;
+    const Graph *graph = search->from.graph;
     for (int i = 0; i < graph->heavy_count; i++) {
         int like = 0, first = i;
         const Atom *centre =
             graph->atoms[i].heavy_degree == 1 ? &graph->atoms[graph->atoms[i].links[0].atom] : NULL;
         for (int k = 0; centre && k < centre->heavy_degree; k++) {
-            if (search->colours[centre->links[k].atom] == search->colours[i]) {
+            if (search->from.colours[centre->links[k].atom] == search->from.colours[i]) {
                 like++;
                 first = min_int(first, centre->links[k].atom);
             }
@@ -86,41 +86,55 @@ static void merge_ends(Search *search, int least) {
     }
 }
 
-Symmetry symmetry_find(Arena *arena, const Graph *graph) {
-    const int n = graph->heavy_count;
-    Search search = {.graph = graph,
-                     .colours = skeleton_colours(arena, graph),
-                     .sequence = NEW(arena, int, n),
+static void order_breadth_first(Search *search) {
+    const int n = search->found.points;
+    for (int head = 0, tail = 0, root = 0; head < n; head++) {
+        for (; head == tail; root++)
+            if (search->parent[root] == NONE)
+                search->sequence[tail++] = search->parent[root] = root;
+        const Atom *atom = &search->from.graph->atoms[search->sequence[head]];
+        for (int k = 0; k < atom->heavy_degree; k++) {
+            const int next = atom->links[k].atom;
+            if (search->parent[next] == NONE) {
+                search->parent[next] = search->sequence[head];
+                search->sequence[tail++] = next;
+            }
+        }
+    }
+}
+
+Symmetry symmetry_search(Arena *arena, Coloured from, Coloured to, int least_merged, int most) {
+    const int n = from.graph->heavy_count;
+    Search search = {.from = from,
+                     .to = to,
+                     .sequence = NEW_UNSET(arena, int, n),
                      .parent = NEW_UNSET(arena, int, n),
                      .image = NEW_UNSET(arena, int, n),
                      .taken = NEW(arena, bool, n),
                      .merged = NEW(arena, bool, n),
-                     .found = {n, 0, NEW_UNSET(arena, int, MOST_ORDERS *n), NEW_UNSET(arena, int, n)}};
+                     .trials_left = (long)TRIALS_PER_ORDER * max_int(most, MOST_ORDERS),
+                     .most = most,
+                     .found = {n, 0, NEW_UNSET(arena, int, most *n), NEW_UNSET(arena, int, n), false}};
     for (int i = 0; i < n; i++)
         search.image[i] = search.parent[i] = NONE;
-    for (int head = 0, tail = 1; head < tail; head++) {
-        const Atom *atom = &graph->atoms[search.sequence[head]];
-        for (int k = 0; k < atom->heavy_degree; k++) {
-            const int next = atom->links[k].atom;
-            if (next != 0 && search.parent[next] == NONE) {
-                search.parent[next] = search.sequence[head];
-                search.sequence[tail++] = next;
-            }
-        }
-    }
-    const int least_merged[] = {MAX_DEGREE + 1, 3, 2};
-    for (int level = 0; level < COUNT_OF(least_merged); level++) {
-        merge_ends(&search, least_merged[level]);
-        search.most = level + 1 < COUNT_OF(least_merged) ? CHEAP_ORDERS + 1 : MOST_ORDERS;
-        search.trials = search.found.order_count = 0;
-        extend(&search, 0);
-        if (search.found.order_count < search.most)
-            break;
-    }
-    if (search.found.order_count == 0)
-        for (int i = 0, *order = search.found.orders + search.found.order_count++; i < n; i++)
-            order[i] = i;
+    order_breadth_first(&search);
+    merge_ends(&search, least_merged);
+    extend(&search, 0);
+    search.found.complete = search.found.order_count < most && search.trials_left >= 0;
     return search.found;
+}
+
+Symmetry symmetry_find(Arena *arena, const Graph *graph) {
+    const Coloured own = {graph, skeleton_colours(arena, graph)};
+    Symmetry found = symmetry_search(arena, own, own, MERGE_NONE, CHEAP_ORDERS + 1);
+    if (found.order_count > CHEAP_ORDERS)
+        found = symmetry_search(arena, own, own, 3, CHEAP_ORDERS + 1);
+    if (found.order_count > CHEAP_ORDERS)
+        found = symmetry_search(arena, own, own, 2, MOST_ORDERS);
+    if (found.order_count == 0)
+        for (int i = 0, *order = found.orders + found.order_count++; i < found.points; i++)
+            order[i] = i;
+    return found;
 }
 
 void symmetry_points(const Symmetry *symmetry, Vec3 *points, const Vec3 *xyz) {
