@@ -4,7 +4,7 @@ PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 JOBS ?= $(shell nproc)
 
 BUILD_PACKAGES = build-essential cmake pkg-config openbabel libopenbabel-dev libopenblas-dev libjansson-dev libxml2-dev libpcre2-dev
-TEST_PACKAGES = libcmocka-dev libxtb6 python3-pytest python3-rdkit python3-openbabel snakemake
+TEST_PACKAGES = libcmocka-dev libxtb6 python3-pytest python3-rdkit python3-openbabel snakemake python3-torch python3-venv
 
 .PHONY: all demo test install deb weights clean
 
@@ -23,6 +23,8 @@ demo: all
 
 test:
 	@tools/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
+	[ -x .venv-test/bin/transformers-cli ] || { /usr/bin/python3 -m venv --system-site-packages .venv-test && \
+	.venv-test/bin/pip install -q -r tests/requirements.txt; }
 	$(MAKE) all CMAKE_FLAGS="-DLANGMOL_TESTS=ON $(CMAKE_FLAGS)"
 	cd $(BUILD) && ctest --output-on-failure -j $(JOBS)
 

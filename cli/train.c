@@ -14,7 +14,7 @@
 #include <string.h>
 
 static const char *const SOURCE_NAMES[] = {"bioactive", "gas", "dft", "any", NULL};
-static const char *const NETWORK_NAMES[] = {"decoder", "refiner", NULL};
+static const char *const NETWORK_NAMES[] = {"decoder", "refiner", "energy", NULL};
 static const char *const VOCABULARY_NAMES[] = {"compact", "text", NULL};
 static const char *const DEVICE_NAMES[] = {"auto", "cpu", "cuda", NULL};
 
@@ -32,6 +32,7 @@ typedef struct {
     int input_count;
     langmol_source source;
     langmol_dataset *data, *validation;
+    double shake;
     size_t skipped;
 } Request;
 
@@ -66,6 +67,9 @@ static const char *take_option(Request *request, int option, const char *value) 
     case 'd':
         training->device = (langmol_device)find_name(DEVICE_NAMES, value);
         return find_name(DEVICE_NAMES, value) >= 0 ? NULL : "auto, cpu or cuda";
+    case 'k':
+        request->shake = number;
+        return (positive || whole) && number <= 0.1 ? NULL : "a length from 0 to 0.1";
     case 'm':
         training->minutes = number;
         return positive ? NULL : "a positive number";
@@ -87,14 +91,15 @@ static const char *take_option(Request *request, int option, const char *value) 
     case 'l':
         for (int n = 0; n < LANGMOL_NETWORKS; n++)
             training->frozen[n] = n != network;
-        return network >= 0 ? NULL : "decoder or refiner";
+        return network >= 0 ? NULL : "decoder, refiner or energy";
     default:
         request->inputs[request->input_count++] = (Input){value, request->source, option == 'v'};
         return NULL;
     }
 }
 
-static int parse(Request *request, int count, char **arguments, bool training) {
+static int parse(Request *request, int count, char **arguments, Task task) {
+    static const struct option labelling_options[] = {{"source", 1, NULL, 's'}, {"shake", 1, NULL, 'k'}, {0}};
     static const struct option packing_options[] = {{"source", 1, NULL, 's'}, {0}};
     static const struct option training_options[] = {{"source", 1, NULL, 's'},
                                                      {"from", 1, NULL, 'f'},
@@ -109,7 +114,9 @@ static int parse(Request *request, int count, char **arguments, bool training) {
                                                      {"vocabulary", 1, NULL, 'y'},
                                                      {"device", 1, NULL, 'd'},
                                                      {0}};
-    const struct option *options = training ? training_options : packing_options;
+    const struct option *options = task == TRAINING    ? training_options
+                                   : task == LABELLING ? labelling_options
+                                                       : packing_options;
     for (int option, index = 0; (option = getopt_long(count, arguments, "-o:", options, &index)) != -1;) {
         if (option == '?')
             return complain(EXIT_USAGE, "see langmol --help");
@@ -216,9 +223,10 @@ static int finish(Request *request, Task task) {
     langmol_error error;
     const char *output = request->training.folder;
     const langmol_status status =
-        task == TRAINING    ? langmol_train(&request->training, request->data, request->validation, &error)
-        : task == LABELLING ? langmol_label(request->data, output, keep_labelling, request->data, &error)
-                            : langmol_dataset_write(request->data, output, &error);
+        task == TRAINING ? langmol_train(&request->training, request->data, request->validation, &error)
+        : task == LABELLING
+            ? langmol_label(request->data, request->shake, output, keep_labelling, request->data, &error)
+            : langmol_dataset_write(request->data, output, &error);
     if (status != LANGMOL_OK)
         return complain(interrupted ? 128 + interrupted : EXIT_FAILURE, "%s", error.message);
     return complain(0, task == TRAINING ? "the run is complete; use it with --model %s" : "wrote %s", output);
@@ -228,8 +236,8 @@ static int run(int count, char **arguments, Task task) {
     Request request = {.training = langmol_default_training(),
                        .inputs = calloc((size_t)count, sizeof(Input)),
                        .source = LANGMOL_SOURCE_ANY};
-    int status = request.inputs ? parse(&request, count, arguments, task == TRAINING)
-                                : complain(EXIT_FAILURE, "out of memory");
+    int status =
+        request.inputs ? parse(&request, count, arguments, task) : complain(EXIT_FAILURE, "out of memory");
     for (int i = 0; i < request.input_count && status == 0; i++)
         status = read_input(&request, request.inputs[i]);
     if (status == 0)

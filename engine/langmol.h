@@ -111,6 +111,10 @@ typedef struct {
     langmol_device device;
     int threads;
     double timeout; /* seconds per molecule, or 0 */
+    /* For text models. `on_text` may be NULL; it is called on the generating thread with each raw sample. */
+    bool unconstrained; /* the model writes the topology too, and may get it wrong */
+    void (*on_text)(const langmol_molecule *molecule, const char *text, void *context);
+    void *context;
 } langmol_options;
 
 langmol_options langmol_default_options(void);
@@ -128,7 +132,11 @@ typedef struct langmol_model langmol_model;
 langmol_status langmol_model_load(langmol_model **model, const char *folder, langmol_error *error);
 void langmol_model_free(langmol_model *model);
 const char *langmol_model_folder(const langmol_model *model);
+bool langmol_model_is_text(const langmol_model *model);
 const char *langmol_kernels_name(void);
+/* Opens the GPU on first use and checks it against the CPU. Returns its name, or NULL if none is usable or
+ * it has failed since. */
+const char *langmol_gpu_name(langmol_error *error);
 
 /* ---- Generating ---- */
 
@@ -211,13 +219,13 @@ langmol_status langmol_dataset_read(langmol_dataset *dataset, const char *path, 
 langmol_status langmol_dataset_write(const langmol_dataset *dataset, const char *path, langmol_error *error);
 
 /* Writes `data` to the pack at `path` with a GFN2-xTB energy and gradient for each conformer, carrying on
- * from what that pack holds. `keep_going` is asked after each molecule, and may be NULL. Needs the xtb
- * library. */
-langmol_status langmol_label(const langmol_dataset *data, const char *path,
+ * from what that pack holds. Every fourth conformer first has its atoms moved at random by `shake` along each
+ * axis. `keep_going` is asked after each molecule, and may be NULL. Needs the xtb library. */
+langmol_status langmol_label(const langmol_dataset *data, double shake, const char *path,
                              bool (*keep_going)(size_t done, size_t failed_conformers, void *context),
                              void *context, langmol_error *error);
 
-typedef enum { LANGMOL_DECODER, LANGMOL_REFINER, LANGMOL_NETWORKS } langmol_network;
+typedef enum { LANGMOL_DECODER, LANGMOL_REFINER, LANGMOL_ENERGY, LANGMOL_NETWORKS } langmol_network;
 
 typedef struct {
     long step;

@@ -11,17 +11,22 @@ void builder_allow_strain(Builder *builder) {
         builder->checks[true] = checks_prepare(builder->tape.arena, builder->graph, true);
 }
 
-void builder_check(Builder *builder, Candidates *sound, Candidates *trials, bool strained) {
+void builder_sift(Builder *builder, Candidates *sound, Candidates *trials, const Fault *faults) {
     const Candidates all = *trials;
     trials->count = 0;
     for (int c = 0; c < all.count; c++) {
-        const Vec3 *xyz = candidate_xyz(&all, c);
-        const Fault fault = core_is_kept(&builder->core, builder->graph, xyz)
-                                ? checks_apply(builder->checks[strained], &builder->isomer, xyz)
-                                : FAULT_CORE;
+        const Fault fault =
+            core_is_kept(&builder->core, builder->graph, candidate_xyz(&all, c)) ? faults[c] : FAULT_CORE;
         candidates_append(fault == FAULT_NONE ? sound : trials, &all, c);
         builder->last_fault = fault == FAULT_NONE ? builder->last_fault : fault;
     }
+}
+
+void builder_check(Builder *builder, Candidates *sound, Candidates *trials, bool strained) {
+    Fault *faults = NEW_UNSET(builder->tape.arena, Fault, trials->count);
+    for (int c = 0; c < trials->count; c++)
+        faults[c] = checks_apply(builder->checks[strained], &builder->isomer, candidate_xyz(trials, c));
+    builder_sift(builder, sound, trials, faults);
 }
 
 void builder_adopt_isomer(Builder *builder, const Candidates *pool) {

@@ -29,6 +29,8 @@ bool builder_is_late(const Builder *builder);
 void builder_allow_strain(Builder *builder);
 /* Moves the conformers that pass every check from `trials` to `sound`. */
 void builder_check(Builder *builder, Candidates *sound, Candidates *trials, bool strained);
+/* The same, given what the checks found. */
+void builder_sift(Builder *builder, Candidates *sound, Candidates *trials, const Fault *faults);
 /* Fixes the open stereo as the pool's best conformer has it, so that the ensemble is one isomer. */
 void builder_adopt_isomer(Builder *builder, const Candidates *pool);
 void builder_keep(Builder *builder, const Candidates *pool, int wanted);

@@ -8,22 +8,25 @@
 #include <limits.h>
 #include <string.h>
 
-enum { MODEL_VERSION = 1 };
+enum { MODEL_VERSION = 2 };
 static const char MODEL_TYPE[] = "langmol-compact";
 
 static const struct {
     const char *name;
     size_t offset;
     int step, most;
+    bool optional;
 } SETTINGS[] = {
-    {"prompt_width", offsetof(Config, prompt_width), LANES, 1024},
-    {"prompt_blocks", offsetof(Config, prompt_blocks), 1, MOST_BLOCKS},
-    {"step_width", offsetof(Config, step_width), 2 * LANES, 1024},
-    {"step_blocks", offsetof(Config, step_blocks), 1, MOST_BLOCKS},
-    {"refiner_width", offsetof(Config, refiner_width), LANES, 1024},
-    {"refiner_blocks", offsetof(Config, refiner_blocks), 1, MOST_BLOCKS},
-    {"refiner_layers", offsetof(Config, refiner_layers), 2, 256},
-    {"refine_steps", offsetof(Config, refine_steps), 1, 100},
+    {"prompt_width", offsetof(Config, prompt_width), LANES, 1024, false},
+    {"prompt_blocks", offsetof(Config, prompt_blocks), 1, MOST_BLOCKS, false},
+    {"step_width", offsetof(Config, step_width), 2 * LANES, 1024, false},
+    {"step_blocks", offsetof(Config, step_blocks), 1, MOST_BLOCKS, false},
+    {"refiner_width", offsetof(Config, refiner_width), LANES, 1024, false},
+    {"refiner_blocks", offsetof(Config, refiner_blocks), 1, MOST_BLOCKS, false},
+    {"refiner_layers", offsetof(Config, refiner_layers), 2, 256, false},
+    {"refine_steps", offsetof(Config, refine_steps), 1, 100, false},
+    {"energy_width", offsetof(Config, energy_width), 3 * LANES, 768, true},
+    {"energy_blocks", offsetof(Config, energy_blocks), 1, MOST_BLOCKS, true},
 };
 
 static int *setting_in(Config *config, int setting) {
@@ -46,7 +49,7 @@ static langmol_status take_settings(Config *config, json_t *json, bool all, cons
     for (int s = 0; s < COUNT_OF(SETTINGS); s++) {
         const json_t *entry = json_object_get(json, SETTINGS[s].name);
         const json_int_t value = json_integer_value(entry);
-        if (!entry && !all)
+        if (!entry && (!all || SETTINGS[s].optional))
             continue;
         if (value < 1 || value > SETTINGS[s].most || value % SETTINGS[s].step)
             return FAIL(error, LANGMOL_BAD_FILE, "%s: %s should be a positive multiple of %d, at most %d",
@@ -75,10 +78,15 @@ static langmol_status config_from_json(Config *config, json_t *json, const char 
         return FAIL(error, LANGMOL_BAD_FILE, "%s is not a langmol model: its model_type should be \"%s\"",
                     path, MODEL_TYPE);
     const json_int_t version = json_integer_value(json_object_get(json, "format_version"));
-    if (version != MODEL_VERSION)
-        return FAIL(error, LANGMOL_BAD_FILE, "%s has format_version %lld, and this langmol reads %d", path,
-                    version, MODEL_VERSION);
-    return take_settings(config, json, true, path, error);
+    if (version < 1 || version > MODEL_VERSION)
+        return FAIL(error, LANGMOL_BAD_FILE, "%s has format_version %lld, and this langmol reads up to %d",
+                    path, version, MODEL_VERSION);
+    *config = (Config){0};
+    TRY(take_settings(config, json, true, path, error));
+    return !config->energy_width == !config->energy_blocks
+               ? LANGMOL_OK
+               : FAIL(error, LANGMOL_BAD_FILE, "%s needs both energy_width and energy_blocks, or neither",
+                      path);
 }
 
 langmol_status json_read(json_t **json, const char *path, langmol_error *error) {
@@ -111,7 +119,8 @@ static langmol_status config_write(Config config, const char *path, langmol_erro
     json_t *json = json_pack("{ss si}", "model_type", MODEL_TYPE, "format_version", MODEL_VERSION);
     int failed = 0;
     for (int s = 0; s < COUNT_OF(SETTINGS); s++)
-        failed |= json_object_set_new(json, SETTINGS[s].name, json_integer(*setting_in(&config, s)));
+        if (*setting_in(&config, s))
+            failed |= json_object_set_new(json, SETTINGS[s].name, json_integer(*setting_in(&config, s)));
     char *text = failed ? NULL : json_dumps(json, JSON_INDENT(2));
     json_decref(json);
     if (!text)
@@ -176,6 +185,10 @@ void langmol_model_free(langmol_model *model) {
 
 const char *langmol_model_folder(const langmol_model *model) {
     return model->folder;
+}
+
+bool langmol_model_is_text(const langmol_model *model) {
+    return model->text;
 }
 
 const char *langmol_kernels_name(void) {

@@ -7,6 +7,7 @@
 
 struct langmol_model {
     Weights weights;
+    struct TextModel *text; /* or NULL; with it, the shipped weights serve but for their decoder */
     char *folder;
 };
 

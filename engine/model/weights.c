@@ -18,7 +18,9 @@ Config config_default(void) {
                     .refiner_width = 64,
                     .refiner_blocks = 3,
                     .refiner_layers = 16,
-                    .refine_steps = 2};
+                    .refine_steps = 2,
+                    .energy_width = 96,
+                    .energy_blocks = 4};
 }
 
 static Tensor bind(Binder *binder, const char *name, ParameterKind kind, int rows, int width) {
@@ -92,12 +94,39 @@ static void bind_refiner(Weights *weights) {
                              weights->config.refiner_layers * LAYER_PARAMETERS);
 }
 
+static void bind_energy(Weights *weights) {
+    static const char *const kinds[TERM_KINDS] = {"bond", "angle", "torsion", "centre", "pair", "facing"};
+    Binder binder = {weights, LANGMOL_ENERGY, "energy"};
+    EnergyWeights *energy = &weights->energy;
+    const int width = weights->config.energy_width, wide = width / 3 * 4, narrow = wide / 2;
+    energy->features = bind(&binder, "features", PARAMETER_EMBEDDING, FEATURE_ROWS, width);
+    bind_stack(&energy->graph, binder, "energy.graph", weights->config.energy_blocks, width);
+    energy->atom_out = bind(&binder, "atom_out", PARAMETER_HEAD, width, LANES);
+    energy->roles[true] = bind(&binder, "bonded_roles", PARAMETER_MATRIX, width, BONDED_ROLES * wide);
+    energy->roles[false] = bind(&binder, "unbonded_roles", PARAMETER_MATRIX, width, UNBONDED_ROLES * narrow);
+    energy->relations[true] =
+        bind(&binder, "bonded_relations", PARAMETER_EMBEDDING, BONDED_RELATION_SLOTS * RELATIONS, wide);
+    energy->relations[false] =
+        bind(&binder, "unbonded_relations", PARAMETER_EMBEDDING, UNBONDED_RELATION_SLOTS * RELATIONS, narrow);
+    for (int kind = 0; kind < TERM_KINDS; kind++) {
+        snprintf(binder.prefix, sizeof binder.prefix, "energy.%s", kinds[kind]);
+        if (kind < BONDED_KINDS)
+            energy->term_up[kind] = bind(&binder, "up", PARAMETER_MATRIX, wide / 2, wide);
+        energy->term_out[kind] =
+            bind(&binder, "out", PARAMETER_HEAD, (kind < BONDED_KINDS ? wide : narrow) / 2, LANES);
+        if (kind == TERM_ANGLE || kind == TERM_TORSION)
+            energy->end_out[kind] = bind(&binder, "end_out", PARAMETER_HEAD, wide / 2, LANES);
+    }
+}
+
 void weights_bind(Weights *weights, const Config *config, float *data, float *gradient) {
     *weights = (Weights){.config = *config};
     weights->data = data;
     weights->gradient = gradient;
     bind_decoder(weights);
     bind_refiner(weights);
+    if (config->energy_blocks)
+        bind_energy(weights);
 }
 
 static float initial_value(const Parameter *parameter, int row, int column, Random *random) {

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "model/block.h"
+#include "model/energy_terms.h"
 
 enum {
-    MOST_PARAMETERS = 3 * 8 * MOST_BLOCKS + 32,
+    MOST_PARAMETERS = 4 * 8 * MOST_BLOCKS + 64,
     GEOMETRY_ATOMS = 4, /* the states that a placement's length and angle are read from */
     CONTEXT_ATOMS = 8,  /* the states that a token starts from */
     STEP_FEATURES = 96, /* the numbers that describe earlier torsions and the open ring */
@@ -17,6 +18,7 @@ typedef struct {
     int step_width, step_blocks;
     int refiner_width, refiner_blocks, refiner_layers;
     int refine_steps;
+    int energy_width, energy_blocks; /* 0 in a model without an energy of its own */
 } Config;
 
 typedef struct {
@@ -37,6 +39,14 @@ typedef struct {
     Tensor spring_up, spring_out, plane_up, plane_out, contact_out;
     Tensor schedule;
 } RefinerWeights;
+
+typedef struct {
+    Tensor features;
+    Stack graph;
+    Tensor atom_out;
+    Tensor roles[2], relations[2]; /* for unbonded and bonded terms */
+    Tensor term_up[BONDED_KINDS], term_out[TERM_KINDS], end_out[BONDED_KINDS];
+} EnergyWeights;
 
 typedef enum {
     PARAMETER_MATRIX,      /* between hidden layers */
@@ -59,6 +69,7 @@ typedef struct {
     Config config;
     DecoderWeights decoder;
     RefinerWeights refiner;
+    EnergyWeights energy; /* last in the array */
     float *data, *gradient;
     size_t size;
     int parameter_count;

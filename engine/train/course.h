@@ -34,6 +34,9 @@ struct Course {
     const void *(*bind)(Arena *arena, const Course *course, float *values, float *gradient);
     langmol_status (*initialise)(Arena *arena, const void *model, const Origin *origin, langmol_error *error);
     langmol_status (*save)(Arena *arena, const void *model, const char *folder, langmol_error *error);
+    int warm_up_steps;
+    double decay_share; /* the last part of the run, over which the rate falls to zero */
+    float plain_rate;   /* as in Optimizer */
 };
 
 langmol_status compact_course(Arena *arena, Course *course, const Origin *origin, langmol_error *error);

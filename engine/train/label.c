@@ -7,13 +7,13 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { SHAKEN_EVERY = 4 }; /* conformers near minima alone would not teach stiffness */
-static const float SHAKE = 0.03f;
+enum { SHAKEN_EVERY = 4 };           /* conformers near minima alone would not teach stiffness */
 static const double SAVING_GAP = 30; /* seconds */
 
 typedef struct {
     const langmol_dataset *data;
     langmol_dataset *labelled;
+    float shake;
     const char *path;
     bool (*keep_going)(size_t done, size_t failed_conformers, void *context);
     void *context;
@@ -39,7 +39,7 @@ static langmol_status label_next(Arena *arena, void *context, langmol_error *err
     Random random = random_seeded(0, record);
     for (size_t c = record % SHAKEN_EVERY; c < header.conformers; c += SHAKEN_EVERY)
         for (size_t i = 0; i < 3 * n; i++)
-            ((float *)(xyz + c * n))[i] += SHAKE * random_normal(&random);
+            ((float *)(xyz + c * n))[i] += labelling->shake * random_normal(&random);
     TRY(langmol_dataset_add(labelling->labelled, &molecule, (const float *)xyz, header.conformers,
                             header.source, error));
 
@@ -93,10 +93,10 @@ static langmol_status label_all(Arena *arena, void *context, langmol_error *erro
     return LANGMOL_OK;
 }
 
-langmol_status langmol_label(const langmol_dataset *data, const char *path,
+langmol_status langmol_label(const langmol_dataset *data, double shake, const char *path,
                              bool (*keep_going)(size_t done, size_t failed_conformers, void *context),
                              void *context, langmol_error *error) {
-    Labelling labelling = {data, NULL, path, keep_going, context, 0};
+    Labelling labelling = {data, NULL, (float)shake, path, keep_going, context, 0};
     TRY(xtb_load(error));
     TRY(langmol_dataset_new(&labelling.labelled, error));
     const langmol_status status = arena_run_once(label_all, &labelling, error);

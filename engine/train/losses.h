@@ -25,6 +25,9 @@ Loss decoder_loss(Tape *tape, const Weights *weights, Batch batch);
 /* Reports the mean error of the distances across bonds and angles. */
 Loss refiner_loss(Tape *tape, const Weights *weights, Batch batch);
 
+/* Reports the mean error of relative energies, in kcal/mol. */
+Loss energy_loss(Tape *tape, const Weights *weights, Batch batch);
+
 /* A record's largest fragment. */
 Graph *example_graph(Arena *arena, const langmol_dataset *data, size_t record);
 Vec3 *example_conformer(Arena *arena, const langmol_dataset *data, size_t record, const Graph *graph,

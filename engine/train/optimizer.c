@@ -2,7 +2,8 @@
 
 static const float MUON_RATE = 3e-3f, MUON_MOMENTUM = 0.95f, ADAM_RATE = 4e-3f, ADAM_MOMENTUM = 0.9f,
                    ADAM_MEMORY = 0.98f;
-static const float MATRIX_DECAY[LANGMOL_NETWORKS] = {[LANGMOL_DECODER] = 0.1f, [LANGMOL_REFINER] = 0.03f};
+static const float MATRIX_DECAY[LANGMOL_NETWORKS] = {
+    [LANGMOL_DECODER] = 0.1f, [LANGMOL_REFINER] = 0.03f, [LANGMOL_ENERGY] = 0.05f};
 static const float ADAM_DECAY = 0.01f;
 
 /* Newton-Schulz iteration towards the nearest matrix whose singular values are all 1. */
@@ -49,27 +50,41 @@ static void muon_update(Arena *arena, const Optimizer *optimizer, const Paramete
         value[i] -= rate * (size_scale * direction[i] + MATRIX_DECAY[parameter->network] * value[i]);
 }
 
-static void adam_update(const Optimizer *optimizer, const Parameter *parameter, float scale) {
-    const float first_share = 1 - powf(ADAM_MOMENTUM, (float)optimizer->step),
-                second_share = 1 - powf(ADAM_MEMORY, (float)optimizer->step);
+static bool is_matrix(const Parameter *parameter) {
+    return parameter->kind == PARAMETER_MATRIX || parameter->kind == PARAMETER_ZERO_MATRIX;
+}
+
+typedef struct {
+    float rate, memory, decay;
+} Adam;
+
+static Adam adam_settings(const Optimizer *optimizer, const Parameter *parameter) {
+    if (optimizer->plain_rate > 0)
+        return (Adam){optimizer->plain_rate, 0.95f, is_matrix(parameter) ? 0.1f : 0};
     /* Lengths and stiffnesses need far finer steps than embeddings do. */
     const bool fine = parameter->kind == PARAMETER_HEAD && parameter->width == LANES;
-    const float rate =
-        optimizer->rate * ADAM_RATE * (fine ? 0.2f : 1) * (parameter->kind == PARAMETER_BIAS ? 3.f : 1);
-    const float decay = parameter->kind == PARAMETER_EMBEDDING ? ADAM_DECAY : 0;
+    return (Adam){ADAM_RATE * (fine ? 0.2f : 1) * (parameter->kind == PARAMETER_BIAS ? 3.f : 1), ADAM_MEMORY,
+                  parameter->kind == PARAMETER_EMBEDDING ? ADAM_DECAY : 0};
+}
+
+static void adam_update(const Optimizer *optimizer, const Parameter *parameter, float scale) {
+    const Adam adam = adam_settings(optimizer, parameter);
+    const float first_share = 1 - powf(ADAM_MOMENTUM, (float)optimizer->step),
+                second_share = 1 - powf(adam.memory, (float)optimizer->step);
+    const float rate = optimizer->rate * adam.rate, decay = adam.decay;
     for (size_t i = parameter->offset; i < parameter->offset + (size_t)parameter->rows * parameter->width;
          i++) {
         const float gradient = scale * optimizer->gradient[i];
         float *first = &optimizer->first_moment[i], *second = &optimizer->second_moment[i];
         *first += (1 - ADAM_MOMENTUM) * (gradient - *first);
-        *second += (1 - ADAM_MEMORY) * (square(gradient) - *second);
+        *second += (1 - adam.memory) * (square(gradient) - *second);
         optimizer->values[i] -= rate * (*first / first_share / sqrtf(*second / second_share + 1e-8f) +
                                         decay * optimizer->values[i]);
     }
 }
 
 void optimizer_update(Arena *arena, const Optimizer *optimizer, const Parameter *parameter, float scale) {
-    if (parameter->kind == PARAMETER_MATRIX || parameter->kind == PARAMETER_ZERO_MATRIX)
+    if (is_matrix(parameter) && optimizer->plain_rate == 0)
         muon_update(arena, optimizer, parameter, scale);
     else
         adam_update(optimizer, parameter, scale);

@@ -5,8 +5,9 @@
 
 typedef struct {
     float *values, *gradient, *first_moment, *second_moment;
-    long step;  /* from 1 */
-    float rate; /* a multiple of the built-in rates */
+    long step;        /* from 1 */
+    float rate;       /* a multiple of the built-in rates */
+    float plain_rate; /* if positive, the built-in rate of AdamW, which then updates everything */
 } Optimizer;
 
 /* Applies one parameter's gradient, times `scale`. */

@@ -1,6 +1,7 @@
 #include "train/syllabus.h"
 
 #include "base/error.h"
+#include "model/energy.h"
 #include "train/losses.h"
 
 enum { MOST_VALIDATION = 256 }; /* per source */
@@ -24,8 +25,20 @@ static bool weigh(Arena *arena, const langmol_dataset *data, size_t record,
     weights[LANGMOL_DECODER] = (1 + log2(conformers) / 3) * (rare ? 1.5 : 1);
     /* Crystal bond lengths are noisy, but the only ones there are for the rarer elements. */
     weights[LANGMOL_REFINER] = (example_has_hydrogens(graph) ? sqrt(conformers) : 0.1) * (rare ? 10 : 1);
+    const LabelKind labels = dataset_label_kind(data, record);
+    const bool whole =
+        graph->count == dataset_header(data, record).atom_count && example_has_hydrogens(graph);
+    weights[LANGMOL_ENERGY] = labels && whole && energy_covers(graph) ? 0.5 + log2(conformers) / 4 : 0;
+    /* Gradients are taken wherever they teach most, which is not where a conformer should be. */
+    if (labels == LABELS_GRADIENTS)
+        weights[LANGMOL_DECODER] = weights[LANGMOL_REFINER] = 0;
     arena_release(arena, mark);
     return usable;
+}
+
+bool syllabus_suits(Arena *arena, const langmol_dataset *data, size_t record, langmol_network network) {
+    double weights[LANGMOL_NETWORKS];
+    return weigh(arena, data, record, weights) && weights[network] > 0;
 }
 
 static bool add_validation(Syllabus *syllabus, size_t record) {

@@ -17,3 +17,8 @@ typedef struct {
 langmol_status syllabus_build(Arena *arena, Syllabus *syllabus, const langmol_dataset *data,
                               const langmol_dataset *validation, langmol_error *error);
 size_t syllabus_draw(const Syllabus *syllabus, langmol_network network, Random *random);
+bool syllabus_suits(Arena *arena, const langmol_dataset *data, size_t record, langmol_network network);
+
+static inline bool syllabus_covers(const Syllabus *syllabus, langmol_network network) {
+    return syllabus->cumulative[network][syllabus->training.count - 1] > 0;
+}

@@ -9,8 +9,8 @@
 
 #include <string.h>
 
-enum { MOST_THREADS = 16, WARM_UP_STEPS = 60, REPORTS = 10 };
-static const double DECAY_SHARE = 0.6, LONGEST_REPORT_GAP = 120, FINE_TUNING_RATE = 0.1;
+enum { MOST_THREADS = 16, REPORTS = 10 };
+static const double LONGEST_REPORT_GAP = 120, FINE_TUNING_RATE = 0.1;
 
 typedef struct {
     const void *model;
@@ -64,8 +64,11 @@ static void gradient_job(Arena *arena, int worker, int index, void *context) {
                    random_seeded(trainer->settings->seed, stream), &trainer->flow};
     for (int m = 0; m < batch.count; m++)
         records[m] = syllabus_draw(&trainer->syllabus, network, &batch.random);
-    Tape tape = {
-        arena, kernels_cpu(), true, trainer->course.lessons[network].dropout, random_seeded(stream, 0), NULL};
+    Tape tape = {.arena = arena,
+                 .kernels = kernels_cpu(),
+                 .recording = true,
+                 .dropout = trainer->course.lessons[network].dropout,
+                 .random = random_seeded(stream, 0)};
     const Loss loss = trainer->course.lessons[network].loss(&tape, trainer->tallies[worker].model, batch);
     if (!isfinite(loss.objective))
         return;
@@ -77,6 +80,8 @@ static void validation_job(Arena *arena, int worker, int index, void *context) {
     Trainer *trainer = context;
     const Batch batch = {trainer->syllabus.validation_data, trainer->validated.records + index, 1,
                          random_seeded(0, (uint64_t)index), NULL};
+    if (!syllabus_suits(arena, batch.data, batch.records[0], trainer->network))
+        return;
     Tape tape = {.arena = arena, .kernels = kernels_cpu()};
     const Loss loss =
         trainer->course.lessons[trainer->network].loss(&tape, trainer->tallies[worker].model, batch);
@@ -120,7 +125,8 @@ static float merge_gradients(Trainer *trainer) {
 }
 
 static bool is_taught(const Trainer *trainer) {
-    return trainer->course.lessons[trainer->network].loss && !trainer->settings->frozen[trainer->network];
+    return trainer->course.lessons[trainer->network].loss && !trainer->settings->frozen[trainer->network] &&
+           syllabus_covers(&trainer->syllabus, trainer->network);
 }
 
 static double share_done(const Trainer *trainer) {
@@ -134,8 +140,9 @@ static langmol_status train_step(Trainer *trainer, Loss *losses, langmol_error *
     const double peak = settings->learning_rate > 0 ? settings->learning_rate
                         : settings->from            ? FINE_TUNING_RATE
                                                     : 1;
-    const double warmth = fmin(1, (double)(trainer->state.step + 1) / WARM_UP_STEPS);
-    trainer->optimizer.rate = (float)(peak * fmin(warmth, (1 - share_done(trainer)) / DECAY_SHARE));
+    const double warmth = fmin(1, (double)(trainer->state.step + 1) / trainer->course.warm_up_steps);
+    trainer->optimizer.rate =
+        (float)(peak * fmin(warmth, (1 - share_done(trainer)) / trainer->course.decay_share));
     trainer->optimizer.step = ++trainer->state.step;
     for (trainer->network = 0; trainer->network < LANGMOL_NETWORKS; trainer->network++) {
         if (!is_taught(trainer))
@@ -209,7 +216,8 @@ static langmol_status set_up_weights(Arena *arena, Trainer *trainer, langmol_err
     trainer->optimizer = (Optimizer){.values = values,
                                      .gradient = trainer->tallies[0].gradient,
                                      .first_moment = values + size,
-                                     .second_moment = values + 2 * size};
+                                     .second_moment = values + 2 * size,
+                                     .plain_rate = course->plain_rate};
     TRY(resuming ? checkpoint_read(arena, &trainer->state, size, origin.folder, error)
                  : course->initialise(arena, trainer->tallies[0].model, &origin, error));
     if (trainer->state.data_checksum != checksum)
@@ -225,6 +233,13 @@ static langmol_status train_task(Arena *arena, void *context, langmol_error *err
     const langmol_training *settings = trainer->settings;
     TRY(set_up_weights(arena, trainer, error));
     TRY(syllabus_build(arena, &trainer->syllabus, trainer->data, trainer->validation, error));
+    bool teaches = false;
+    for (trainer->network = 0; trainer->network < LANGMOL_NETWORKS; trainer->network++)
+        teaches |= is_taught(trainer);
+    if (!teaches)
+        return FAIL(error, LANGMOL_BAD_ARGUMENT,
+                    "these files cannot teach that network: the energy learns from the packs of langmol "
+                    "label, and the others from all but those");
     TRY(folder_create(settings->folder, error));
     Loss losses[LANGMOL_NETWORKS] = {0};
     for (bool stopping = false;;) {

@@ -15,10 +15,14 @@ typedef struct {
 static double objective(const Problem *problem, bool backward) {
     static const size_t records[] = {1, 2, 3};
     const ArenaMark mark = arena_mark(test_arena());
-    Tape tape = {test_arena(), problem->kernels, true, 0.1f, random_seeded(2, 0), NULL};
+    Tape tape = {.arena = test_arena(),
+                 .kernels = problem->kernels,
+                 .recording = true,
+                 .dropout = 0.1f,
+                 .random = random_seeded(2, 0)};
     const Batch batch = {problem->data, records, COUNT_OF(records), random_seeded(3, 0), NULL};
-    const Loss loss =
-        (problem->network == LANGMOL_DECODER ? decoder_loss : refiner_loss)(&tape, &problem->weights, batch);
+    Loss (*const losses[])(Tape *, const Weights *, Batch) = {decoder_loss, refiner_loss, energy_loss};
+    const Loss loss = losses[problem->network](&tape, &problem->weights, batch);
     if (backward)
         tape_backward(&tape);
     arena_release(test_arena(), mark);
@@ -58,7 +62,7 @@ static void check_parameter(const Problem *problem, const Parameter *parameter, 
 }
 
 static void check_network(langmol_network network, const Kernels *kernels) {
-    const Config config = {16, 2, 16, 2, 16, 2, 4, 1};
+    const Config config = {16, 2, 16, 2, 16, 2, 4, 1, 24, 2};
     Problem *problem = NEW(test_arena(), Problem, 1);
     *problem = (Problem){.kernels = kernels, .network = network, .data = example_dataset(LANGMOL_SOURCE_GAS)};
     Weights *weights = &problem->weights;
@@ -83,11 +87,17 @@ static void refiner_gradients(void **state) {
     check_network(LANGMOL_REFINER, *state);
 }
 
+static void energy_gradients(void **state) {
+    check_network(LANGMOL_ENERGY, *state);
+}
+
 int main(void) {
     void *fastest = (void *)kernels_cpu(), *portable = (void *)kernels_cpu_portable();
     const struct CMUnitTest tests[] = {cmocka_unit_test_prestate(decoder_gradients, fastest),
                                        cmocka_unit_test_prestate(decoder_gradients, portable),
                                        cmocka_unit_test_prestate(refiner_gradients, fastest),
-                                       cmocka_unit_test_prestate(refiner_gradients, portable)};
+                                       cmocka_unit_test_prestate(refiner_gradients, portable),
+                                       cmocka_unit_test_prestate(energy_gradients, fastest),
+                                       cmocka_unit_test_prestate(energy_gradients, portable)};
     return kernels_cpu_enable_training() || cmocka_run_group_tests(tests, NULL, NULL);
 }

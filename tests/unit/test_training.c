@@ -65,7 +65,7 @@ static void training_learns_and_resumes_exactly(void **state) {
     const char *straight = scratch_folder("straight"), *broken = scratch_folder("broken");
     Watcher whole = {0}, stopped = {.steps_until_stop = 7}, resumed = {0};
     assert_ok(train(straight, data, 30, &whole));
-    for (int network = 0; network < LANGMOL_NETWORKS; network++)
+    for (int network = 0; network <= LANGMOL_REFINER; network++)
         assert_true(whole.last.validation_loss[network][LANGMOL_SOURCE_GAS] <
                     0.95 * whole.first.validation_loss[network][LANGMOL_SOURCE_GAS]);
     assert_int_equal(train(broken, data, 30, &stopped), LANGMOL_STOPPED);
