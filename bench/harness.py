@@ -1,0 +1,139 @@
+"""What every benchmark needs: the data, timed runs, scoring, a cache, and the tables and plots in docs/."""
+
+import bz2
+import hashlib
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[1]
+Figures = dict[str, float]
+Command = Sequence[str | int | float | Path]
+
+
+def timed(*command: str | int | float | Path, errors: Path | None = None) -> Figures:
+    """One whole process. Exit status 1, for molecules that failed, shows in the scores."""
+    words = [str(word) for word in command]
+    start = time.perf_counter()
+    with open(errors or os.devnull, "w") as log:
+        process = subprocess.Popen(words, stderr=log, stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+    if os.waitstatus_to_exitcode(status) not in (0, 1):
+        sys.exit(f"failed: {' '.join(words)}")
+    cpu = usage.ru_utime + usage.ru_stime
+    return {"cpu": cpu, "wall": time.perf_counter() - start, "megabytes": usage.ru_maxrss / 1024}
+
+
+def langmol(source: Path, output: Path, count: int, *options: str | int | float | Path) -> Command:
+    return ["obabel", source, "-O", output, "--conformer", "langmol", "--nconf", count, *options]
+
+
+def evaluate(reference: Path, generated: Path, *options: str | float | Path) -> Figures:
+    command = ["langmol", "eval", "--json", reference, generated, *options]
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, check=False)
+    if not done.stdout:
+        sys.exit(done.stderr)
+    return dict(json.loads(done.stdout))
+
+
+def records_by_title(sdf: Path) -> dict[str, list[str]]:
+    ensembles: dict[str, list[str]] = {}
+    for record in sdf.read_text().split("$$$$\n")[:-1]:
+        ensembles.setdefault(record.partition("\n")[0], []).append(record + "$$$$\n")
+    return ensembles
+
+
+@dataclass
+class Bench:
+    data: Path
+    cache: Path
+    scratch: Path
+    docs: Path
+    most: int | None  # molecules per set, for a trial of the scripts
+
+    def cached(self, key: object, measure: Callable[[], Any]) -> Any:
+        """For what does not depend on the shipped model."""
+        path = self.cache / f"{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}.json"
+        if not path.exists():
+            print("measuring", key, file=sys.stderr)
+            path.write_text(json.dumps({"key": repr(key), "value": measure()}))
+        return json.loads(path.read_text())["value"]
+
+    def lines(self, name: str, first: int | None = None) -> list[str]:
+        return (self.data / f"{name}.smi").read_text().splitlines(keepends=True)[:first][: self.most]
+
+    def smiles(self, lines: Iterable[str]) -> Path:
+        """A file that is named after what it holds, so that the name can be a key."""
+        text = "".join(lines)
+        path = self.scratch / f"{hashlib.sha256(text.encode()).hexdigest()[:12]}.smi"
+        path.write_text(text)
+        return path
+
+    def unpacked(self, name: str) -> Path:
+        path = self.cache / f"{name}.sdf"
+        if not path.exists():
+            path.write_bytes(bz2.decompress((self.data / f"{name}.sdf.bz2").read_bytes()))
+        return path
+
+    def references(self, name: str, lines: list[str]) -> Path:
+        ensembles, path = records_by_title(self.unpacked(name)), self.scratch / f"{name}-{len(lines)}.sdf"
+        path.write_text("".join(record for line in lines for record in ensembles[line.split()[1]]))
+        return path
+
+    def twice_as_many(
+        self, name: str, lines: list[str], output: Path, command: Callable[[Path, Path, int], Command]
+    ) -> float:
+        """The GEOM protocol: 2K conformers for K references. Returns the CPU seconds."""
+        ensembles, part, cpu = records_by_title(self.unpacked(name)), self.scratch / "part.sdf", 0.0
+        with output.open("w") as whole:
+            for line in lines:
+                part.write_text("")
+                cpu += timed(*command(self.smiles([line]), part, 2 * len(ensembles[line.split()[1]])))["cpu"]
+                whole.write(part.read_text())
+        return cpu
+
+    def show(self, name: str, text: str) -> None:
+        """Replaces what stands between <!-- name --> and <!-- end --> in the docs."""
+        print(f"\n{name}\n{text}", flush=True)
+        marked = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
+        for page in self.docs.glob("*.md"):
+            if marked.search(old := page.read_text()):
+                page.write_text(marked.sub(lambda _: f"\n{text}\n\n", old))
+
+    def table(self, name: str, heads: str, rows: Iterable[Sequence[object]]) -> None:
+        lines = [f"| {' | '.join(str(cell) for cell in row)} |" for row in rows]
+        self.show(name, "\n".join([f"| {heads} |", "|---" * len(heads.split("|")) + "|", *lines]))
+
+    def save(self, name: str, figure: Any) -> None:
+        figure.savefig(self.docs / f"{name}.png", dpi=110, metadata={"Software": None})
+
+
+def panels(count: int) -> tuple[Any, list[Any]]:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(4.2 * count + 1.6, 3.8), layout="constrained")
+    axes = list(figure.subplots(1, count, squeeze=False)[0])
+    for panel in axes:
+        panel.spines[["top", "right"]].set_visible(False)
+        panel.grid(alpha=0.25)
+    return figure, axes
+
+
+def rounded(value: float) -> str:
+    """Three significant digits, without an exponent."""
+    return f"{float(f'{value:.3g}'):,g}"
+
+
+def coverage_cells(score: Figures) -> list[str]:
+    """Mean / median."""
+    return [
+        f"{score[key]:.{digits}f} / {score[f'{key}_median']:.{digits}f}"
+        for key, digits in (("cov_r", 1), ("amr_r", 3), ("cov_p", 1), ("amr_p", 3))
+    ]
