@@ -17,16 +17,18 @@ enum {
 
 #define CONTACT_RANGE 4.0f
 
-/* Query q attends to the rows key[start[q]] up to key[start[q + 1]], each with its relation's bias. */
+/* Query q attends to the rows key[start[q]] up to key[start[q + 1]], each with its relation's bias.
+ * Negative keys are skipped. */
 typedef struct {
     int queries;
     int *start, *key, *relation;
+    int total; /* start[queries], where the host cannot read that; else 0 */
 } AttentionLinks;
 
-/* Row r pools the entries start[r] up to start[r + 1]. */
+/* Row r pools the entries start[r] up to end[r]. */
 typedef struct {
-    int rows;
-    int *start;
+    int rows, entries;
+    int *start, *end;
     int *base_row;
     float *features; /* [entries][VIEW_FEATURES] */
     float *weight;
@@ -37,6 +39,7 @@ typedef struct {
     const int *atoms;  /* [count][2], or [count][4] for planes */
     float *parameters; /* [count][LANES] */
     float *gradient;
+    const int *chosen; /* NULL, or which `count` of a longer list these are */
 } Terms;
 
 /* The refiner's equivariant layers. Coordinates are [atoms][3][LANES]. */
@@ -69,9 +72,8 @@ typedef struct {
     void (*gather_backward)(float *d_table, const float *d_out, const int *index, int rows, int terms,
                             int width);
 
-    void (*rmsnorm)(float *out, const float *x, const float *gain, int rows, int width);
-    void (*rmsnorm_backward)(float *d_x, float *d_gain, const float *d_out, const float *x, const float *gain,
-                             int rows, int width);
+    void (*rmsnorm)(float *out, const float *x, const float *gain, int rows, int width, float epsilon);
+    void (*rmsnorm_backward)(float *d_x, float *d_gain, const float *d_out, const float *x, const float *gain, int rows, int width, float epsilon);
 
     /* x is [rows][2 * width]: gates, then values */
     void (*swiglu)(float *out, const float *x, int rows, int width);
@@ -103,6 +105,8 @@ typedef struct {
     void (*flow)(float *x, float *scratch, float *trace, const Flow *flow);
     /* Turns d_x from the output's gradient into the input's. */
     void (*flow_backward)(float *d_x, float *scratch, const float *trace, const Flow *flow);
+    /* Euler steps from time 0 to 1. The flow has a schedule for each; `scratch` holds three sets. */
+    void (*integrate)(float *x, float *scratch, const Flow *flow, int steps);
 
     /* The mean squared deviation of one centred point set from each of `groups` * LANES others, after the
      * best rotation and the best of the `orders` [order_count][points]. `many` is [groups][points][3][LANES].

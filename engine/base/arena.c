@@ -27,6 +27,10 @@ static void drop_spares(Arena *arena) {
     }
 }
 
+void arena_give_up(Arena *arena) {
+    longjmp(*arena->unwind, 1);
+}
+
 static Chunk *take_chunk(Arena *arena, size_t bytes) {
     for (Chunk **link = &arena->spare; *link; link = &(*link)->next) {
         Chunk *chunk = *link;
@@ -40,7 +44,7 @@ static Chunk *take_chunk(Arena *arena, size_t bytes) {
     void *block = NULL;
     if ((arena->limit && arena->held + size > arena->limit) ||
         posix_memalign(&block, ALIGNMENT, sizeof(Chunk) + size) != 0)
-        longjmp(*arena->unwind, 1);
+        arena_give_up(arena);
     Chunk *chunk = block;
     chunk->size = size;
     arena->held += size;
@@ -68,7 +72,7 @@ void *arena_copy(Arena *arena, const void *source, size_t bytes) {
 }
 
 ArenaMark arena_mark(const Arena *arena) {
-    return (ArenaMark){arena->top, arena->used};
+    return (ArenaMark){arena->top, arena->used, arena->device_used};
 }
 
 void arena_release(Arena *arena, ArenaMark mark) {
@@ -79,6 +83,7 @@ void arena_release(Arena *arena, ArenaMark mark) {
         arena->spare = chunk;
     }
     arena->used = mark.used;
+    arena->device_used = mark.device_used;
 }
 
 void arena_free(Arena *arena) {

@@ -13,12 +13,13 @@ typedef struct {
     size_t used;  /* of the top chunk */
     size_t held;  /* in all chunks */
     size_t limit; /* on `held`, or 0 */
+    size_t device_used; /* of a tape's stream, whose memory is released with the arena's */
     jmp_buf *unwind;
 } Arena;
 
 typedef struct {
     Chunk *top;
-    size_t used;
+    size_t used, device_used;
 } ArenaMark;
 
 typedef langmol_status (*ArenaTask)(Arena *arena, void *context, langmol_error *error);
@@ -32,6 +33,8 @@ void arena_free(Arena *arena);
 __attribute__((returns_nonnull)) void *arena_allocate(Arena *arena, size_t bytes);
 __attribute__((returns_nonnull)) void *arena_zeroed(Arena *arena, size_t bytes);
 __attribute__((returns_nonnull)) void *arena_copy(Arena *arena, const void *source, size_t bytes);
+/* Unwinds to arena_run, as when memory runs out. */
+__attribute__((noreturn)) void arena_give_up(Arena *arena);
 ArenaMark arena_mark(const Arena *arena);
 void arena_release(Arena *arena, ArenaMark mark);
 

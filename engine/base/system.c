@@ -2,11 +2,14 @@
 
 #include "base/error.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
 #include <sched.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -81,6 +84,15 @@ char *path_join(Arena *arena, const char *folder, const char *name) {
     return path;
 }
 
+char *library_folder(Arena *arena) {
+    static const char anchor = 0;
+    Dl_info library;
+    char *path = NEW(arena, char, PATH_MAX);
+    if (!dladdr(&anchor, &library) || !realpath(library.dli_fname, path))
+        path[0] = '\0';
+    return dirname(path);
+}
+
 double clock_seconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -92,4 +104,9 @@ int thread_count(int wanted) {
         return wanted;
     cpu_set_t allowed;
     return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+}
+
+void semaphore_take(sem_t *semaphore) {
+    while (sem_wait(semaphore) != 0 && errno == EINTR)
+        continue;
 }

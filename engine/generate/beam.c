@@ -1,281 +1,224 @@
+/* Drives the elements of elements/beam.h: on the CPU for one search, and on a device for all that wait. */
 #include "generate/beam.h"
 
-#include "generate/guards.h"
+#include "gpu/gpu.h"
 
 #include <string.h>
 
-enum { STEP_BATCH = 48 };             /* rows whose activations stay in the core's cache */
-static const float STRAIN_WINDOW = 5; /* branches this much more strained than the best are dropped */
+enum { CPU_STEP_ROWS = 48 }; /* whose activations stay in the core's cache */
 
 typedef struct {
-    Vec3 *xyz;
-    float *torsions;
-    int *rows;
-    double weight;
-    float score, strain;
-} Particle;
-
-typedef struct {
-    int parent;
-    float torsion, score, strain;
-} Branch;
-
-/* A token's placement and those that follow from it. */
-typedef struct {
-    int count;
-    const Placement *placements;
-    Vec3 *local; /* each atom's position in its frame; the token's is at torsion 0 */
-    Guards *guards;
-    const Vec3 *held; /* the core, which is the plan's first `held_count` atoms */
-    int held_count;   /* counted from this run */
-} Run;
-
-typedef struct {
-    Tape *tape;
     const Decoding *decoding;
     const BeamSettings *settings;
     Random *random;
-    Particle *particles, *spare;
-    int count;
-    Cache cache;
+    Candidates *out;
     bool exhaustive;
-} Beam;
+} Request;
 
-/* How many like arms the atom has, besides the one to `other`, if they are all alike and a turn swaps them.
- */
-static int like_arms(const Graph *graph, const uint64_t *classes, int centre, int other) {
-    const Atom *atom = &graph->atoms[centre];
-    const int first = graph_other_neighbour(graph, centre, other);
-    if (atom->hydrogens || (atom->shape != SHAPE_PLANAR && atom->shape != SHAPE_TETRAHEDRAL))
-        return 1;
-    for (int k = 0; k < atom->degree; k++)
-        if (atom->links[k].atom != other && classes[atom->links[k].atom] != classes[first])
-            return 1;
-    return atom->aromatic || graph->atoms[first].heavy_degree == 1 ? atom->degree - 1 : 1;
+typedef struct {
+    Tape *tape;
+    int count;
+    Request **requests;  /* the longest first, so that those which have tokens left are the first rows */
+    Decoding *decodings; /* with their rows in the joint prompt */
+    Tree *trees;         /* as they were sent */
+    const DecoderWeights *weights;
+    Prompt prompt;
+    Forest forest;
+    Cache cache;
+    /* Every tree's last generation. */
+    int rows;
+    size_t atoms;
+    Particle *particles;
+    Vec3 *xyz;
+} Batch;
+
+static const Plan *plan_of(const Request *request) {
+    return &request->decoding->subject.plan;
 }
 
-/* Each symmetry may halve one torsion only: a flip of a para-phenylene turns the bonds at both its ends. */
-static int *find_folds(Arena *arena, const Plan *plan, const uint64_t *classes, const Core *core) {
-    const Graph *graph = plan->graph;
-    int *folds = NEW_UNSET(arena, int, plan->token_count);
-    bool root_ring_flipped = core->count > 0; /* a core cannot flip */
-    for (int t = 0; t < plan->token_count; t++) {
-        const Placement *token = plan_token(plan, t);
-        folds[t] = 1;
-        if (token->role != ROLE_BRANCH || token->side != SIDE_OPEN ||
-            graph_link(graph, token->parent, token->behind)->ring != NONE)
-            continue;
-        folds[t] = like_arms(graph, classes, token->parent, token->behind);
-        if (folds[t] == 1 && !root_ring_flipped &&
-            graph_shared_ring(graph, token->behind, plan->placements[0].atom)) {
-            folds[t] = like_arms(graph, classes, token->behind, token->parent);
-            root_ring_flipped = folds[t] > 1;
-        }
+static void sort_requests(Batch *batch, void *const *requests) {
+    Ranked *ranked = NEW_UNSET(batch->tape->arena, Ranked, batch->count);
+    for (int r = 0; r < batch->count; r++)
+        ranked[r] = (Ranked){-plan_of(requests[r])->token_count, r};
+    sort_ranked(ranked, batch->count);
+    batch->requests = NEW_UNSET(batch->tape->arena, Request *, batch->count);
+    for (int r = 0; r < batch->count; r++)
+        batch->requests[r] = requests[ranked[r].index];
+}
+
+static void put_rows(Tensor joint, int first, Tensor own) {
+    memcpy(tensor_row(joint, first), own.data, sizeof(float) * tensor_size(own));
+}
+
+static void join_prompts(Batch *batch) {
+    Tape *tape = batch->tape;
+    batch->decodings = NEW_UNSET(tape->arena, Decoding, batch->count);
+    int atoms = 0, tokens = 0;
+    for (int r = 0; r < batch->count; r++) {
+        Decoding *own = &batch->decodings[r];
+        *own = *batch->requests[r]->decoding;
+        own->subject.first_atom = atoms;
+        own->subject.first_token = tokens;
+        atoms += own->prompt.view_atoms.rows;
+        tokens += own->prompt.context.rows;
     }
-    return folds;
-}
-
-Decoding *decoding_begin(Tape *tape, const DecoderWeights *weights, const Graph *graph, const Isomer *isomer,
-                         const Core *core, const uint64_t *classes, langmol_source source) {
-    Decoding *decoding = NEW(tape->arena, Decoding, 1);
-    *decoding = (Decoding){
-        .weights = weights,
-        .isomer = isomer,
-        .core = core,
-        .subject = {.plan = tokenize(tape->arena, graph, isomer, NULL, core->holds), .source = source}};
-    decoding->prompt = decoder_prompt(tape, weights, &decoding->subject, 1);
-    decoding->folds = find_folds(tape->arena, &decoding->subject.plan, classes, core);
-    return decoding;
-}
-
-/* The run that starts with a token, or for -1 the one before the first. */
-static Run prepare_run(Arena *arena, const Decoding *decoding, int token) {
-    const Plan *plan = &decoding->subject.plan;
-    const int first = token < 0 ? 0 : plan->tokens[token],
-              end = token + 1 < plan->token_count ? plan->tokens[token + 1] : plan->count;
-    const Run run = {end - first,
-                     plan->placements + first,
-                     NEW_UNSET(arena, Vec3, end - first),
-                     NEW_UNSET(arena, Guards, end - first),
-                     decoding->core->xyz,
-                     decoding->core->count - first};
-    for (int i = 0; i < run.count; i++) {
-        const Placement *placement = &run.placements[i];
-        const float *geometry = tensor_row(decoding->prompt.geometry, first + i);
-        const bool straight =
-            placement->parent != NONE && atom_is_straight(&plan->graph->atoms[placement->parent]);
-        const float torsion = placement->is_token              ? 0
-                              : placement_is_offset(placement) ? geometry[GEOMETRY_TORSION]
-                                                               : placement->torsion;
-        run.local[i] =
-            from_internal(geometry[GEOMETRY_LENGTH], straight ? PI : geometry[GEOMETRY_ANGLE], torsion);
-        run.guards[i] = guards_at(arena, plan, decoding->isomer, first + i);
+    const Tensor context = tape_constant(tape, tokens, batch->weights->step.norm.width),
+                 view_atoms = tape_constant(tape, atoms, VIEW_WIDTH),
+                 view_tokens = tape_constant(tape, tokens, VIEW_WIDTH);
+    for (const Decoding *own = batch->decodings; own < batch->decodings + batch->count; own++) {
+        put_rows(context, own->subject.first_token, own->prompt.context);
+        put_rows(view_atoms, own->subject.first_atom, own->prompt.view_atoms);
+        put_rows(view_tokens, own->subject.first_token, own->prompt.view_tokens);
     }
-    return run;
+    batch->prompt = (Prompt){.context = tape_place(tape, context),
+                             .view_atoms = tape_place(tape, view_atoms),
+                             .view_tokens = tape_place(tape, view_tokens)};
 }
 
-static void place_run(const Run *run, Vec3 *xyz, float torsion) {
-    for (int i = 0; i < run->count; i++) {
-        const Placement *placement = &run->placements[i];
-        if (i < run->held_count) {
-            xyz[placement->atom] = run->held[placement->atom];
-            continue;
-        }
-        const Frame frame = placement_frame(placement, xyz);
-        const Vec3 local = run->local[i];
-        xyz[placement->atom] = frame_global(
-            &frame,
-            placement->is_token ? (Vec3){local.x, local.y * cosf(torsion), local.y * sinf(torsion)} : local);
+static Tree tree_new(Tape *tape, const Request *request, int first_row, Particle *particles, Vec3 *xyz) {
+    const int width = request->settings->width, atoms = plan_of(request)->graph->count,
+              tokens = plan_of(request)->token_count;
+    return (Tree){.atoms = atoms,
+                  .tokens = tokens,
+                  .width = width,
+                  .first_row = first_row,
+                  .sampling = request->settings->sampling,
+                  .jitter = request->settings->jitter,
+                  .generations = {{particles, xyz, ROOM(tape, float, width *tokens), ROOM(tape, int, width *tokens)},
+                                  {ROOM(tape, Particle, width), ROOM(tape, Vec3, width * atoms),
+                                   ROOM(tape, float, width *tokens), ROOM(tape, int, width *tokens)}},
+                  .choices = ROOM(tape, Choice, width * MOST_CHOICES),
+                  .branch_ends = ROOM(tape, int, width),
+                  .branches = ROOM(tape, Branch, width * MOST_CHOICES),
+                  .weights = ROOM(tape, double, width *MOST_CHOICES),
+                  .count = 1,
+                  .exhaustive = true,
+                  .random = *request->random};
+}
+
+static void plant(Batch *batch) {
+    Tape *tape = batch->tape;
+    int cache_rows = 0;
+    for (int r = 0; r < batch->count; r++) {
+        const int width = batch->requests[r]->settings->width;
+        batch->rows += width;
+        batch->atoms += (size_t)width * plan_of(batch->requests[r])->graph->count;
+        cache_rows += width * plan_of(batch->requests[r])->token_count;
     }
+    const int cache_width = 2 * batch->weights->step.norm.width;
+    for (int b = 0; b < batch->weights->step.count; b++)
+        batch->cache.memory[b] = (Tensor){ROOM(tape, float, (size_t)cache_rows *cache_width), NULL, cache_rows, cache_width};
+    batch->particles = ROOM(tape, Particle, batch->rows);
+    Vec3 *xyz = batch->xyz = ROOM(tape, Vec3, batch->atoms);
+    batch->trees = NEW_UNSET(tape->arena, Tree, batch->count);
+    int *owners = NEW_UNSET(tape->arena, int, batch->rows);
+    for (int r = 0, row = 0; r < batch->count; r++) {
+        const Tree tree = batch->trees[r] = tree_new(tape, batch->requests[r], row, batch->particles + row, xyz);
+        xyz += tree.width * tree.atoms;
+        for (int p = 0; p < tree.width; p++)
+            owners[row++] = r;
+    }
+    for (int r = 0; r < batch->count; r++)
+        batch->trees[r].opening = decoding_run(tape, &batch->decodings[r], -1);
+    batch->forest = (Forest){.trees = SEND(tape, Tree, batch->trees, batch->count),
+                             .owners = SEND(tape, int, owners, batch->rows)};
+    LAUNCH(tape, beam_open, &(struct beam_open){batch->forest.trees}, batch->count, 1);
 }
 
-static float run_strain(const Run *run, const Vec3 *xyz) {
-    float strain = 0;
-    for (int i = max_int(run->held_count, 0); i < run->count; i++)
-        strain += guards_strain(&run->guards[i], xyz);
-    return strain;
+/* On the CPU the one tree's count is at hand. A device would have to be waited for, so it takes every row. */
+static int rows_in_use(const Batch *batch, int trees) {
+    const Tree *last = &batch->trees[trees - 1];
+    return last->first_row + (batch->tape->stream ? last->width : last->count);
 }
 
-static float *predict(Beam *beam, int token) {
-    Tape *tape = beam->tape;
-    const Decoding *decoding = beam->decoding;
-    float *probabilities = NEW_UNSET(tape->arena, float, beam->count *TORSION_BINS);
-    for (int first = 0; first < beam->count; first += STEP_BATCH) {
+static const float *predict(Batch *batch, const BaseRows *base_rows, int entries_each, int rows) {
+    Tape *tape = batch->tape;
+    const Tensor base = decoder_view_base(tape, batch->weights, &batch->prompt, base_rows);
+    float *probabilities = ROOM(tape, float, (size_t)rows *TORSION_BINS);
+    const int at_once = tape->stream ? rows : CPU_STEP_ROWS;
+    for (int first = 0; first < rows; first += at_once) {
         const ArenaMark mark = arena_mark(tape->arena);
-        const int count = min_int(STEP_BATCH, beam->count - first);
-        Query queries[STEP_BATCH];
-        for (int q = 0; q < count; q++) {
-            const Particle *particle = &beam->particles[first + q];
-            particle->rows[token] = beam->cache.used + q;
-            queries[q] =
-                (Query){&decoding->subject, token, particle->xyz, particle->torsions, particle->rows};
-        }
-        const Tensor logits =
-            decoder_step(tape, decoding->weights, &decoding->prompt, queries, count, &beam->cache);
+        const int count = min_int(at_once, rows - first);
+        const QuerySlot end = {count, count * entries_each, count * (batch->forest.token + 1)};
+        const struct beam_ask ask = {batch->forest, *step_input_new(tape, end), first, batch->cache.used, entries_each};
+        LAUNCH(tape, beam_ask, &ask, count, 1);
+        const Tensor logits = decoder_read(tape, batch->weights, &batch->prompt, base, &ask.input, &batch->cache);
         tape->kernels->softmax(probabilities + first * TORSION_BINS, logits.data, count, TORSION_BINS);
         arena_release(tape->arena, mark);
     }
     return probabilities;
 }
 
-/* A hydrogen's choices have the same heavy atoms, so only the best goes on, with their whole weight. */
-static void keep_best_hydrogen(const Branch *branches, double *weights, int count, double weight) {
-    int best = 0;
-    for (int b = 0; b < count; b++) {
-        best = branches[b].score < branches[best].score ? b : best;
-        weights[b] = 0;
-    }
-    weights[best] = weight;
+static void advance(Batch *batch, int token) {
+    Tape *tape = batch->tape;
+    int trees = 0, entries_each = 0;
+    for (; trees < batch->count && batch->trees[trees].tokens > token; trees++)
+        entries_each = max_int(entries_each, plan_of(batch->requests[trees])->tokens[token]);
+    BaseRows base_rows = base_rows_new(tape->arena, (size_t)trees * entries_each);
+    Turn *turns = NEW_UNSET(tape->arena, Turn, trees);
+    for (int r = 0; r < trees; r++)
+        turns[r] = decoding_turn(tape, &base_rows, &batch->decodings[r], token);
+    batch->forest.turns = SEND(tape, Turn, turns, trees);
+    batch->forest.token = token;
+
+    const int rows = rows_in_use(batch, trees);
+    const struct beam_choose choose = {batch->forest, predict(batch, &base_rows, entries_each, rows)};
+    LAUNCH(tape, beam_choose, &choose, rows, 1);
+    LAUNCH(tape, beam_number, &(struct beam_number){batch->forest}, trees, 1);
+    LAUNCH(tape, beam_branch, &(struct beam_branch){batch->forest}, rows, 1);
+    LAUNCH(tape, beam_thin, &(struct beam_thin){batch->forest}, trees, 1);
+    LAUNCH(tape, beam_grow, &(struct beam_grow){batch->forest}, rows_in_use(batch, trees), 1);
 }
 
-static int branch_out(Beam *beam, const Run *run, int token, Branch *branches, double *weights) {
-    const float *probabilities = predict(beam, token);
-    const bool hydrogen = run->placements[0].atom >= beam->decoding->subject.plan.graph->heavy_count;
-    int count = 0;
-    for (int p = 0; p < beam->count; p++) {
-        const Particle *particle = &beam->particles[p];
-        Choice choices[MOST_CHOICES];
-        if (run->held_count > 0)
-            choices[0] = (Choice){placement_torsion(run->placements, run->held), 1, 1};
-        const int choice_count =
-            run->held_count > 0
-                ? 1
-                : sampler_choices(choices, probabilities + p * TORSION_BINS, run->placements[0].side,
-                                  beam->decoding->folds[token], &beam->settings->sampling);
-        for (const Choice *choice = choices; choice < choices + choice_count; choice++, count++) {
-            const float jitter =
-                beam->settings->jitter > 0 ? beam->settings->jitter * random_normal(beam->random) : 0;
-            place_run(run, particle->xyz, choice->torsion + jitter);
-            const float strain = run_strain(run, particle->xyz);
-            branches[count] =
-                (Branch){p, choice->torsion + jitter, particle->score + strain - logf(choice->probability),
-                         particle->strain + strain};
-            weights[count] = particle->weight * choice->share * exp(-(double)strain);
+static void harvest(const Batch *batch) {
+    Tape *tape = batch->tape;
+    const Tree *trees = RECEIVE(tape, Tree, batch->forest.trees, batch->count);
+    const Particle *particles = RECEIVE(tape, Particle, batch->particles, batch->rows);
+    const Vec3 *xyz = RECEIVE(tape, Vec3, batch->xyz, batch->atoms);
+    for (int r = 0; r < batch->count && !tape_has_failed(tape); r++) {
+        Request *request = batch->requests[r];
+        const Tree *tree = &trees[r];
+        *request->random = tree->random;
+        request->exhaustive = tree->exhaustive;
+        request->out->count = tree->count;
+        memcpy(request->out->xyz, xyz, sizeof(Vec3) * (size_t)tree->count * tree->atoms);
+        xyz += tree->width * tree->atoms;
+        for (int p = 0; p < tree->count; p++) {
+            request->out->weights[p] = (float)particles[tree->first_row + p].weight;
+            request->out->scores[p] = particles[tree->first_row + p].score;
         }
-        if (hydrogen)
-            keep_best_hydrogen(branches + count - choice_count, weights + count - choice_count, choice_count,
-                               particle->weight);
-    }
-    return count;
-}
-
-static void advance(Beam *beam, int token) {
-    Arena *arena = beam->tape->arena;
-    const Run run = prepare_run(arena, beam->decoding, token);
-    Branch *branches = NEW_UNSET(arena, Branch, beam->count * MOST_CHOICES);
-    double *weights = NEW_UNSET(arena, double, beam->count *MOST_CHOICES), total = 0;
-    const int count = branch_out(beam, &run, token, branches, weights);
-    float least_strain = INFINITY;
-    for (int b = 0; b < count; b++)
-        least_strain = min_float(least_strain, weights[b] > 0 ? branches[b].strain : INFINITY);
-    int alive = 0;
-    for (int b = 0; b < count; b++) {
-        total += weights[b] = branches[b].strain < least_strain + STRAIN_WINDOW ? weights[b] : 0;
-        alive += weights[b] > 0;
-    }
-    beam->exhaustive &= alive <= beam->settings->width;
-    sampler_thin(weights, count, beam->settings->width, beam->random);
-
-    Particle *parents = beam->particles;
-    beam->particles = beam->spare;
-    beam->spare = parents;
-    beam->count = 0;
-    for (int b = 0; b < count; b++) {
-        if (!(weights[b] > 0))
-            continue;
-        const Particle *parent = &parents[branches[b].parent];
-        Particle *child = &beam->particles[beam->count++];
-        memcpy(child->xyz, parent->xyz, sizeof(Vec3) * (size_t)beam->decoding->subject.plan.graph->count);
-        memcpy(child->torsions, parent->torsions, sizeof(float) * (size_t)token);
-        memcpy(child->rows, parent->rows, sizeof(int) * ((size_t)token + 1));
-        place_run(&run, child->xyz, child->torsions[token] = branches[b].torsion);
-        child->weight = weights[b] / total;
-        child->score = branches[b].score;
-        child->strain = branches[b].strain;
     }
 }
 
-static Particle *particles_new(Arena *arena, const Plan *plan, int count) {
-    Particle *particles = NEW_UNSET(arena, Particle, count);
-    for (int p = 0; p < count; p++)
-        particles[p] = (Particle){.xyz = NEW(arena, Vec3, plan->graph->count),
-                                  .torsions = NEW_UNSET(arena, float, plan->token_count),
-                                  .rows = NEW_UNSET(arena, int, plan->token_count),
-                                  .weight = 1};
-    return particles;
+static void search_batch(Tape *tape, void *const *requests, int count) {
+    const ArenaMark start = arena_mark(tape->arena);
+    Batch batch = {.tape = tape, .count = count};
+    sort_requests(&batch, requests);
+    batch.weights = decoder_place_step(tape, batch.requests[0]->decoding->weights);
+    join_prompts(&batch);
+    plant(&batch);
+    const ArenaMark ready = arena_mark(tape->arena);
+    for (int token = 0; token < batch.trees[0].tokens; token++) {
+        advance(&batch, token);
+        arena_release(tape->arena, ready);
+    }
+    harvest(&batch);
+    arena_release(tape->arena, start);
+}
+
+/* For each row: its keys and values, two generations, its branches, a view, and a block's activations. */
+static size_t device_bytes(const Request *request) {
+    const Stack *stack = &request->decoding->weights->step;
+    const size_t width = (size_t)stack->norm.width, tokens = (size_t)plan_of(request)->token_count,
+                 atoms = (size_t)plan_of(request)->graph->count;
+    const size_t floats = tokens * (2 * width * stack->count + 2 * HEADS) + 24 * atoms + 16 * width + 512;
+    return sizeof(float) * floats * ((size_t)request->settings->width + LANES);
 }
 
 bool beam_search(Tape *tape, Candidates *out, const Decoding *decoding, const BeamSettings *settings,
                  Random *random) {
-    Arena *arena = tape->arena;
-    const ArenaMark start = arena_mark(arena);
-    const Plan *plan = &decoding->subject.plan;
-    Beam beam = {.tape = tape,
-                 .decoding = decoding,
-                 .settings = settings,
-                 .random = random,
-                 .count = 1,
-                 .exhaustive = true,
-                 .particles = particles_new(arena, plan, settings->width),
-                 .spare = particles_new(arena, plan, settings->width)};
-    const Stack *stack = &decoding->weights->step;
-    const int rows = plan->token_count * settings->width, width = 2 * stack->norm.width;
-    for (int b = 0; b < stack->count; b++)
-        beam.cache.memory[b] = (Tensor){NEW_UNSET(arena, float, (size_t)rows *width), NULL, rows, width};
-
-    const ArenaMark ready = arena_mark(arena);
-    const Run opening = prepare_run(arena, decoding, -1);
-    place_run(&opening, beam.particles[0].xyz, 0);
-    for (int token = 0; token < plan->token_count && beam.count > 0; token++) {
-        arena_release(arena, ready);
-        advance(&beam, token);
-    }
-    out->count = beam.count;
-    for (int p = 0; p < beam.count; p++) {
-        memcpy(candidate_xyz(out, p), beam.particles[p].xyz, sizeof(Vec3) * (size_t)out->atoms);
-        out->weights[p] = (float)beam.particles[p].weight;
-        out->scores[p] = beam.particles[p].score;
-    }
-    arena_release(arena, start);
-    return beam.exhaustive;
+    Request request = {decoding, settings, random, out, false};
+    if (!gpu_submit(tape->gpu, (GpuJob){search_batch, decoding->weights, &request, device_bytes(&request)}))
+        search_batch(tape, (void *[]){&request}, 1);
+    return request.exhaustive;
 }

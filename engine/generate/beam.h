@@ -3,21 +3,7 @@
 #pragma once
 
 #include "generate/candidates.h"
-#include "generate/core.h"
-#include "generate/sampler.h"
-#include "model/decoder.h"
-
-typedef struct {
-    const DecoderWeights *weights;
-    const Isomer *isomer;
-    const Core *core;
-    Subject subject;
-    Prompt prompt;
-    int *folds; /* per token: how many times its torsion repeats round the circle */
-} Decoding;
-
-Decoding *decoding_begin(Tape *tape, const DecoderWeights *weights, const Graph *graph, const Isomer *isomer,
-                         const Core *core, const uint64_t *classes, langmol_source source);
+#include "generate/decoding.h"
 
 typedef struct {
     int width;

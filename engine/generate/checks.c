@@ -2,25 +2,10 @@
 
 #include "chem/rings.h"
 
-/* A distance, or the cosine of an angle or dihedral, with the range that it must lie in. */
-typedef struct {
-    int atoms[4];
-    float least, most;
-} Limit;
-
-typedef struct {
-    int count;
-    Limit *items;
-} Limits;
-
 struct Checks {
     const Graph *graph;
     bool strained;
-    Limits lengths, angles;
-    Limits amide_contacts;
-    Limits flat_centres;   /* the volume spanned by the three unit arms */
-    Limits flat_dihedrals; /* the cosine's size */
-    float *closest;        /* squared, for each pair b < a in turn */
+    Bounds bounds;
 };
 
 static void add_limit(Limits *limits, Limit limit) {
@@ -45,7 +30,7 @@ float closest_approach(const Graph *graph, int a, int b) {
 
 static void limit_contacts(Arena *arena, Checks *checks) {
     const Graph *graph = checks->graph;
-    float *closest = checks->closest = NEW_UNSET(arena, float, graph->count *(graph->count - 1) / 2);
+    float *closest = checks->bounds.closest = NEW_UNSET(arena, float, graph->count *(graph->count - 1) / 2);
     for (int a = 0; a < graph->count; a++) {
         for (int b = 0; b < a; b++) {
             static const float in_cages[3] = {2.1f, 1.5f, 1.35f}; /* by the number of hydrogens */
@@ -74,7 +59,7 @@ static void limit_length(Checks *checks, int a, int b) {
                 over = light                        ? 0.12f
                        : plain && !checks->strained ? 0.15f
                                                     : 0.22f;
-    add_limit(&checks->lengths, (Limit){{a, b},
+    add_limit(&checks->bounds.lengths, (Limit){{a, b},
                                         max_float(typical - under, 0.76f * radii),
                                         min_float(typical + over, 1.185f * radii)});
 }
@@ -102,12 +87,12 @@ static void limit_angle(Checks *checks, int a, int centre, int b) {
                : atom->element == OXYGEN                     ? min_float(most, 134)
                                                              : most;
     }
-    add_limit(&checks->angles,
+    add_limit(&checks->bounds.angles,
               (Limit){{a, centre, b}, most >= 180 ? -2 : cosf(most * DEGREE), cosf(least * DEGREE)});
 }
 
 static void limit_twist(Checks *checks, const int atoms[4], float degrees) {
-    add_limit(&checks->flat_dihedrals,
+    add_limit(&checks->bounds.flat_dihedrals,
               (Limit){{atoms[0], atoms[1], atoms[2], atoms[3]}, cosf(degrees * DEGREE), 2});
 }
 
@@ -123,7 +108,7 @@ static void limit_cis_amide(Checks *checks, int inner, int outer, int across) {
         const bool both_amides =
             carrier->element == NITROGEN && carrier->hydrogens == 1 && graph->atoms[inner].element == CARBON;
         if (next != inner && graph_hops(graph, next, across) == 4 && !bonds_hydrogen)
-            add_limit(&checks->amide_contacts,
+            add_limit(&checks->bounds.amide_contacts,
                       (Limit){{next, across}, both_amides ? 3.45f : 3.07f, INFINITY});
     }
 }
@@ -178,7 +163,7 @@ static void limit_atom(Checks *checks, int centre) {
     if (atom->shape == SHAPE_PLANAR && (atom->element != NITROGEN || atom->aromatic || atom->pi_bonds)) {
         const float most = checks->strained ? 0.56f : 0.3f;
         add_limit(
-            &checks->flat_centres,
+            &checks->bounds.flat_centres,
             (Limit){{centre, atom->links[0].atom, atom->links[1].atom, atom->links[2].atom}, -most, most});
     }
 }
@@ -187,7 +172,7 @@ static void limit_axis(Checks *checks, const Axis *axis) {
     const int ring = axis_ring_size(checks->graph, axis);
     const int *atoms = axis->atoms;
     if (axis->twisted)
-        add_limit(&checks->flat_dihedrals, (Limit){{atoms[0], atoms[1], atoms[2], atoms[3]},
+        add_limit(&checks->bounds.flat_dihedrals, (Limit){{atoms[0], atoms[1], atoms[2], atoms[3]},
                                                    0,
                                                    checks->graph->atoms[atoms[1]].ring_size ? 0.7f : 0.3f});
     else
@@ -201,11 +186,11 @@ Checks *checks_prepare(Arena *arena, const Graph *graph, bool strained) {
     Checks *checks = NEW(arena, Checks, 1);
     *checks = (Checks){.graph = graph,
                        .strained = strained,
-                       .lengths = {0, NEW_UNSET(arena, Limit, room)},
+                       .bounds = {.atom_count = graph->count, .lengths = {0, NEW_UNSET(arena, Limit, room)},
                        .angles = {0, NEW_UNSET(arena, Limit, room)},
                        .amide_contacts = {0, NEW_UNSET(arena, Limit, 4 * room)},
                        .flat_centres = {0, NEW_UNSET(arena, Limit, graph->count)},
-                       .flat_dihedrals = {0, NEW_UNSET(arena, Limit, 2 * room)}};
+                       .flat_dihedrals = {0, NEW_UNSET(arena, Limit, 2 * room)}}};
     for (int i = 0; i < graph->heavy_count; i++)
         limit_atom(checks, i);
     for (int a = 0; a < graph->axis_count; a++)
@@ -214,61 +199,17 @@ Checks *checks_prepare(Arena *arena, const Graph *graph, bool strained) {
     return checks;
 }
 
-static float measure_length(const Vec3 *xyz, const int *atoms) {
-    return distance(xyz[atoms[0]], xyz[atoms[1]]);
+Bounds checks_bounds(const Checks *checks) {
+    return checks->bounds;
 }
 
-static float measure_angle(const Vec3 *xyz, const int *atoms) {
-    return angle_cosine(xyz[atoms[0]], xyz[atoms[1]], xyz[atoms[2]]);
-}
-
-static float measure_pyramid(const Vec3 *xyz, const int *atoms) {
-    const Vec3 centre = xyz[atoms[0]];
-    return triple_product(vec_toward(centre, xyz[atoms[1]]), vec_toward(centre, xyz[atoms[2]]),
-                          vec_toward(centre, xyz[atoms[3]]));
-}
-
-static float measure_twist(const Vec3 *xyz, const int *atoms) {
-    return fabsf(dihedral_agreement(SIDE_CIS, xyz, atoms));
-}
-
-/* Written so that a NaN fails. */
-static inline bool all_within(Limits limits, float (*measure)(const Vec3 *, const int *), const Vec3 *xyz) {
-    for (const Limit *limit = limits.items; limit < limits.items + limits.count; limit++) {
-        const float value = measure(xyz, limit->atoms);
-        if (!(value >= limit->least && value <= limit->most))
-            return false;
-    }
-    return true;
-}
-
-static bool has_clash(const Checks *checks, const Vec3 *xyz) {
-    const int n = checks->graph->count;
-    const float *closest = checks->closest;
-    float x[LANGMOL_MAX_ATOMS], y[LANGMOL_MAX_ATOMS], z[LANGMOL_MAX_ATOMS]; /* apart, for the vectoriser */
-    int clashes = 0;
-    for (int a = 0; a < n; closest += a++) {
-        x[a] = xyz[a].x;
-        y[a] = xyz[a].y;
-        z[a] = xyz[a].z;
-        for (int b = 0; b < a; b++)
-            clashes += square(x[a] - x[b]) + square(y[a] - y[b]) + square(z[a] - z[b]) < closest[b];
-    }
-    return clashes > 0;
+Fault checks_conclude(const Checks *checks, const Isomer *isomer, const Vec3 *xyz, Fault of_bounds) {
+    return of_bounds == FAULT_LENGTH || isomer_matches(isomer, checks->graph, xyz) ? of_bounds : FAULT_STEREO;
 }
 
 Fault checks_apply(const Checks *checks, const Isomer *isomer, const Vec3 *xyz) {
-    if (!all_within(checks->lengths, measure_length, xyz))
-        return FAULT_LENGTH;
-    if (!isomer_matches(isomer, checks->graph, xyz))
-        return FAULT_STEREO;
-    if (!all_within(checks->angles, measure_angle, xyz))
-        return FAULT_ANGLE;
-    if (!all_within(checks->flat_centres, measure_pyramid, xyz) ||
-        !all_within(checks->flat_dihedrals, measure_twist, xyz))
-        return FAULT_PLANE;
-    return has_clash(checks, xyz) || !all_within(checks->amide_contacts, measure_length, xyz) ? FAULT_CLASH
-                                                                                              : FAULT_NONE;
+    float scratch[3 * LANGMOL_MAX_ATOMS];
+    return checks_conclude(checks, isomer, xyz, bounds_fault(&checks->bounds, xyz, scratch));
 }
 
 const char *fault_name(Fault fault) {

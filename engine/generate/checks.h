@@ -2,16 +2,7 @@
 #pragma once
 
 #include "chem/stereo.h"
-
-typedef enum {
-    FAULT_NONE,
-    FAULT_STEREO,
-    FAULT_LENGTH,
-    FAULT_ANGLE,
-    FAULT_PLANE,
-    FAULT_CLASH,
-    FAULT_CORE
-} Fault;
+#include "elements/bounds.h"
 
 typedef struct Checks Checks;
 
@@ -19,6 +10,9 @@ typedef struct Checks Checks;
  * ones. */
 Checks *checks_prepare(Arena *arena, const Graph *graph, bool strained);
 Fault checks_apply(const Checks *checks, const Isomer *isomer, const Vec3 *xyz);
+/* checks_apply in two parts, of which a device can do the first: bounds_fault, and then the stereo. */
+Bounds checks_bounds(const Checks *checks);
+Fault checks_conclude(const Checks *checks, const Isomer *isomer, const Vec3 *xyz, Fault of_bounds);
 const char *fault_name(Fault fault);
 
 /* The least distance that is allowed between atoms four or more bonds apart. */

@@ -3,16 +3,14 @@
 #include "generate/checks.h"
 
 enum { MOST_SPANS = 4 * MAX_DEGREE, MOST_SIDES = 2 * MAX_DEGREE };
-/* Lenient, because the decoder's angles are averages that the refiner can still open. */
-static const float CLASH_STIFFNESS = 6, CLOSURE_STIFFNESS = 3, CLOSURE_SLACK = 0.15f, CHAIN_REACH = 1.33f;
+static const float CLOSURE_SLACK = 0.15f, CHAIN_REACH = 1.33f;
 
 static bool is_placed(const Plan *plan, int atom, int step) {
     return plan->step_of[atom] != NONE && plan->step_of[atom] <= step;
 }
 
 static void add_span(Guards *guards, int from, int to, float least, float most) {
-    guards->span_starts[guards->span_count] = from;
-    guards->spans[guards->span_count++] = (Span){to, least - CLOSURE_SLACK, most + CLOSURE_SLACK};
+    guards->spans[guards->span_count++] = (Span){from, to, least - CLOSURE_SLACK, most + CLOSURE_SLACK};
 }
 
 static void guard_closure(Guards *guards, const Plan *plan, int step, int end) {
@@ -59,13 +57,13 @@ static void guard_stereo(Guards *guards, const Plan *plan, const Isomer *isomer,
                                                           axis_side(isomer, graph, index, near[0], far[0])};
 }
 
-Guards guards_at(Arena *arena, const Plan *plan, const Isomer *isomer, int step) {
+Guards guards_at(Tape *tape, const Plan *plan, const Isomer *isomer, int step) {
+    Arena *arena = tape->arena;
     const Graph *graph = plan->graph;
     const Placement *placement = &plan->placements[step];
     Guards guards = {.atom = placement->atom,
-                     .neighbours = NEW_UNSET(arena, Span, step),
+                     .neighbours = NEW_UNSET(arena, Neighbour, step),
                      .spans = NEW_UNSET(arena, Span, MOST_SPANS),
-                     .span_starts = NEW_UNSET(arena, int, MOST_SPANS),
                      .sides = NEW_UNSET(arena, SideGuard, MOST_SIDES)};
     bool closes = false;
     for (int earlier = 0; earlier < step; earlier++) {
@@ -75,7 +73,7 @@ Guards guards_at(Arena *arena, const Plan *plan, const Isomer *isomer, int step)
                 graph->atoms[guards.atom].element == CARBON || graph->atoms[other].element == CARBON;
             const float room = (carbon ? 0.6f : 0.2f) - (hops == 4 ? 0.25f : 0);
             guards.neighbours[guards.neighbour_count++] =
-                (Span){other, closest_approach(graph, guards.atom, other) + room, INFINITY};
+                (Neighbour){other, closest_approach(graph, guards.atom, other) + room};
         } else if (hops == 1 && other != placement->parent) {
             guard_closure(&guards, plan, step, other);
             guard_stereo(&guards, plan, isomer, step, other);
@@ -87,25 +85,8 @@ Guards guards_at(Arena *arena, const Plan *plan, const Isomer *isomer, int step)
     else if (placement->ring_end != NONE)
         add_span(&guards, guards.atom, placement->ring_end, 0,
                  CHAIN_REACH * (float)placement->atoms_to_close + 0.2f);
+    guards.neighbours = SEND(tape, Neighbour, guards.neighbours, guards.neighbour_count);
+    guards.spans = SEND(tape, Span, guards.spans, guards.span_count);
+    guards.sides = SEND(tape, SideGuard, guards.sides, guards.side_count);
     return guards;
-}
-
-float guards_strain(const Guards *guards, const Vec3 *xyz) {
-    for (int s = 0; s < guards->side_count; s++)
-        if (dihedral_agreement(guards->sides[s].side, xyz, guards->sides[s].atoms) <= 0)
-            return INFINITY;
-    float strain = 0;
-    const Vec3 own = xyz[guards->atom];
-    for (const Span *span = guards->neighbours; span < guards->neighbours + guards->neighbour_count; span++) {
-        const float squared = distance_squared(own, xyz[span->atom]);
-        if (squared < square(span->least))
-            strain += CLASH_STIFFNESS * square(span->least - sqrtf(squared));
-    }
-    for (int s = 0; s < guards->span_count; s++) {
-        const Span *span = &guards->spans[s];
-        const float length = distance(xyz[guards->span_starts[s]], xyz[span->atom]);
-        strain +=
-            CLOSURE_STIFFNESS * square(max_float(0, max_float(span->least - length, length - span->most)));
-    }
-    return strain;
 }

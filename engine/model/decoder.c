@@ -5,14 +5,10 @@
 enum {
     PROMPT_REACH = 20, /* bonds; this and the next keep the cost of long chains linear */
     STEP_REACH = 24,
-    HARMONICS = 6,
-    RING_FEATURES = 12,
-    RING_SLOTS = 6, /* by the atoms left to place, since each count calls for its own rule */
     RING_END_RELATION = RELATIONS,
     HYDROGEN_RELATION
 };
-_Static_assert(4 * HARMONICS + RING_SLOTS * RING_FEATURES == STEP_FEATURES, "step features fill their row");
-static const float VIEW_RANGE = 9;
+_Static_assert((int)QUERY_NUMBERS == STEP_FEATURES, "a query's numbers fill their row");
 
 /* Hydrogens have no state of their own and borrow their atom's. */
 static int state_row(const Subject *subject, int atom) {
@@ -116,16 +112,6 @@ Prompt decoder_prompt(Tape *tape, const DecoderWeights *weights, Subject *subjec
     return prompt;
 }
 
-static void put_harmonics(float *row, float torsion) {
-    const float cosine = cosf(torsion), sine = sinf(torsion);
-    row[0] = cosine;
-    row[1] = sine;
-    for (int h = 2; h < 2 * HARMONICS; h += 2) {
-        row[h] = row[h - 2] * cosine - row[h - 1] * sine;
-        row[h + 1] = row[h - 1] * cosine + row[h - 2] * sine;
-    }
-}
-
 /* The token that placed the atom's branch, or NONE. */
 static int token_behind(const Plan *plan, int token) {
     const Placement *own = plan_token(plan, token);
@@ -136,77 +122,24 @@ static int token_behind(const Plan *plan, int token) {
     return NONE;
 }
 
-static void put_ring_end(float *row, const Query *query, const Placement *placement, const Frame *frame) {
-    const Vec3 end = frame_local(frame, query->xyz[placement->ring_end]);
-    const int anchor = plan_anchor(&query->subject->plan, placement->ring_end);
-    const Vec3 beyond = vec_toward(end, frame_local(frame, query->xyz[anchor]));
-    const float radius = sqrtf(square(end.y) + square(end.z) + 0.01f), cosine = end.y / radius,
-                sine = end.z / radius;
-    const float scale = 2 / (1 + (float)placement->atoms_to_close);
-    const float features[RING_FEATURES] = {end.x * scale,
-                                           end.y * scale,
-                                           end.z * scale,
-                                           radius * scale,
-                                           vec_length(end) * scale,
-                                           2 * cosine,
-                                           2 * sine,
-                                           4 * cosine * sine,
-                                           2 * sine / sqrtf(square(sine) + 0.05f),
-                                           2 * beyond.x,
-                                           2 * beyond.y,
-                                           2 * beyond.z};
-    row += (min_int(placement->atoms_to_close, RING_SLOTS) - 1) * RING_FEATURES;
-    for (int f = 0; f < RING_FEATURES; f++)
-        row[f] = features[f];
+BaseRows base_rows_new(Arena *arena, size_t most) {
+    return (BaseRows){0, NEW_UNSET(arena, int, most), NEW_UNSET(arena, int, most),
+                      NEW_UNSET(arena, int, 2 * most)};
 }
 
-static void put_view(View *view, const Query *query, const Frame *frame, int first_base_row) {
-    const Plan *plan = &query->subject->plan;
-    const int parent = plan_token(plan, query->token)->parent;
-    int entry = view->start[view->rows];
-    for (int step = 0; step < plan->tokens[query->token]; step++) {
-        const int atom = plan->placements[step].atom;
-        const Vec3 at = frame_local(frame, query->xyz[atom]);
-        const float nearness = 1 - vec_dot(at, at) * (1 / square(VIEW_RANGE));
-        if (nearness <= 0 || atom == parent)
-            continue;
-        const float length = vec_length(at), inverse = 2 / length,
-                    radius = sqrtf(square(at.y) + square(at.z));
-        float *features = view->features + (size_t)entry * VIEW_FEATURES;
-        const float values[VIEW_FEATURES] = {at.x / 2,       at.y / 2,       at.z / 2,      at.x * inverse,
-                                             at.y * inverse, at.z * inverse, length - 3.5f, radius - 2.5f};
-        for (int f = 0; f < VIEW_FEATURES; f++)
-            features[f] = values[f];
-        view->base_row[entry] = first_base_row + step;
-        view->weight[entry++] = 0.3f * nearness * nearness * nearness;
-    }
-    view->start[++view->rows] = entry;
-}
-
-/* What all conformers share about one token. */
-typedef struct {
-    int token_behind, first_base_row;
-    int *relations; /* to each token up to it, or NONE past STEP_REACH */
-} TokenFacts;
-
-/* Rows of the view's base: one per token and atom placed before it. */
-typedef struct {
-    int count;
-    int *atoms, *tokens, *relations;
-} BaseRows;
-
-static TokenFacts gather_facts(Arena *arena, BaseRows *base, const Subject *subject, int token) {
+TokenFacts decoder_facts(Tape *tape, BaseRows *base, const Subject *subject, int token) {
     const Plan *plan = &subject->plan;
     const Placement *own = plan_token(plan, token);
-    const TokenFacts facts = {token_behind(plan, token), base->count, NEW_UNSET(arena, int, token + 1)};
+    const int placed_count = plan->tokens[token], first_base_row = base->count;
+    int *relations = NEW_UNSET(tape->arena, int, token + 1), *placed = NEW_UNSET(tape->arena, int, placed_count);
     for (int t = 0; t <= token; t++) {
         const int other = plan_token(plan, t)->parent;
-        facts.relations[t] = graph_hops(plan->graph, own->parent, other) > STEP_REACH
-                                 ? NONE
-                                 : relation_of(plan->graph, own->parent, other);
+        relations[t] = graph_hops(plan->graph, own->parent, other) > STEP_REACH
+                           ? NONE
+                           : relation_of(plan->graph, own->parent, other);
     }
-    for (int step = 0; step < plan->tokens[token]; step++, base->count++) {
-        const int atom = plan->placements[step].atom;
+    for (int step = 0; step < placed_count; step++, base->count++) {
+        const int atom = placed[step] = plan->placements[step].atom;
         base->atoms[base->count] = state_row(subject, atom);
         base->tokens[base->count] = subject->first_token + token;
         base->relations[2 * base->count] = relation_of(plan->graph, own->parent, atom);
@@ -214,60 +147,86 @@ static TokenFacts gather_facts(Arena *arena, BaseRows *base, const Subject *subj
                                                : atom >= plan->graph->heavy_count ? HYDROGEN_RELATION
                                                                                   : NONE;
     }
-    return facts;
+    return (TokenFacts){.token = token,
+                        .token_behind = token_behind(plan, token),
+                        .context_row = subject->first_token + token,
+                        .first_base_row = first_base_row,
+                        .hinge = placement_hinge(own),
+                        .ring_end = own->ring_end,
+                        .ring_anchor = own->ring_end == NONE ? NONE : plan_anchor(plan, own->ring_end),
+                        .atoms_to_close = own->atoms_to_close,
+                        .placed_count = placed_count,
+                        .placed = SEND(tape, int, placed, placed_count),
+                        .relations = SEND(tape, int, relations, token + 1)};
+}
+
+Tensor decoder_view_base(Tape *tape, const DecoderWeights *weights, const Prompt *prompt, const BaseRows *rows) {
+    const Tensor base = tape_gather(tape, prompt->view_atoms, rows->atoms, rows->count, 1);
+    tape_add_gather(tape, base, prompt->view_tokens, rows->tokens, 1);
+    tape_add_gather(tape, base, weights->view_relation, rows->relations, 2);
+    return base;
+}
+
+const StepInput *step_input_new(Tape *tape, QuerySlot end) {
+    const StepInput input = {
+        tape_cleared(tape, sizeof(float) * (size_t)end.row * QUERY_NUMBERS),
+        ROOM(tape, int, end.row),
+        {end.row, end.entry, ROOM(tape, int, end.row), ROOM(tape, int, end.row), ROOM(tape, int, end.entry),
+         ROOM(tape, float, (size_t)end.entry * VIEW_FEATURES), ROOM(tape, float, end.entry)},
+        {end.row, tape_cleared(tape, sizeof(int) * ((size_t)end.row + 1)), ROOM(tape, int, end.link), ROOM(tape, int, end.link), end.link}};
+    return COPY(tape->arena, StepInput, &input, 1);
+}
+
+Tensor decoder_read(Tape *tape, const DecoderWeights *weights, const Prompt *prompt, Tensor view_base,
+                    const StepInput *input, Cache *cache) {
+    const int rows = input->view.rows;
+    const Tensor pooled = tape_pool(tape, view_base, weights->view_position, &input->view);
+    const Tensor x = tape_gather(tape, prompt->context, input->context_rows, rows, 1);
+    tape_add_linear(tape, x, (Tensor){input->numbers, NULL, rows, QUERY_NUMBERS}, weights->step_in);
+    tape_add_linear(tape, x, pooled, weights->view_out);
+    return tape_linear(tape, stack_forward(tape, &weights->step, x, &input->links, cache), weights->torsion_out);
 }
 
 static bool starts_token(const Query *queries, int q) {
     return q == 0 || queries[q].subject != queries[q - 1].subject || queries[q].token != queries[q - 1].token;
 }
 
+static QuerySlot slot_after(QuerySlot slot, const Query *query) {
+    return (QuerySlot){slot.row + 1, slot.entry + query->subject->plan.tokens[query->token],
+                       slot.link + query->token + 1};
+}
+
 Tensor decoder_step(Tape *tape, const DecoderWeights *weights, const Prompt *prompt, const Query *queries,
                     int count, Cache *cache) {
-    Arena *arena = tape->arena;
-    size_t entries = 0, link_count = 0, base_count = 0;
-    for (int q = 0; q < count; q++) {
-        const size_t placed = (size_t)queries[q].subject->plan.tokens[queries[q].token];
-        entries += placed;
-        link_count += (size_t)queries[q].token + 1;
-        base_count += starts_token(queries, q) ? placed : 0;
-    }
-    View *view = NEW(arena, View, 1);
-    *view = (View){0, NEW(arena, int, count + 1), NEW_UNSET(arena, int, entries),
-                   NEW_UNSET(arena, float, entries *VIEW_FEATURES), NEW_UNSET(arena, float, entries)};
-    BaseRows rows = {0, NEW_UNSET(arena, int, base_count), NEW_UNSET(arena, int, base_count),
-                     NEW_UNSET(arena, int, 2 * base_count)};
-    AttentionLinks *links = links_new(arena, count, link_count);
-    int *context_rows = NEW_UNSET(arena, int, count);
-    const Tensor numbers = tape_constant(tape, count, STEP_FEATURES);
-
+    QuerySlot end = {0}, slot = {0};
+    for (int q = 0; q < count; q++)
+        end = slot_after(end, &queries[q]);
+    Tape host = {.arena = tape->arena};
+    const StepInput *input = step_input_new(&host, end);
+    BaseRows rows = base_rows_new(tape->arena, (size_t)end.entry);
     TokenFacts facts = {0};
     for (int q = 0; q < count; q++) {
         const Query *query = &queries[q];
         if (starts_token(queries, q))
-            facts = gather_facts(arena, &rows, query->subject, query->token);
-        const Placement *placement = plan_token(&query->subject->plan, query->token);
-        const Frame frame = placement_frame(placement, query->xyz);
-        float *row = tensor_row(numbers, q);
-        if (query->token > 0)
-            put_harmonics(row, query->torsions[query->token - 1]);
-        if (facts.token_behind != NONE)
-            put_harmonics(row + 2 * HARMONICS, query->torsions[facts.token_behind]);
-        if (placement->ring_end != NONE)
-            put_ring_end(row + 4 * HARMONICS, query, placement, &frame);
-        put_view(view, query, &frame, facts.first_base_row);
-        context_rows[q] = query->subject->first_token + query->token;
-        links_begin_query(links);
-        for (int t = 0; t <= query->token; t++)
-            if (facts.relations[t] != NONE)
-                links_add(links, query->rows[t], facts.relations[t]);
+            facts = decoder_facts(&host, &rows, query->subject, query->token);
+        query_fill(input, slot, &facts, &(Past){query->xyz, query->torsions, query->rows});
+        slot = slot_after(slot, query);
     }
+    const Tensor base = decoder_view_base(tape, weights, prompt, &rows);
+    return tape_fetch(tape, decoder_read(tape, weights, prompt, base, input, cache));
+}
 
-    const Tensor base = tape_gather(tape, prompt->view_atoms, rows.atoms, rows.count, 1);
-    tape_add_gather(tape, base, prompt->view_tokens, rows.tokens, 1);
-    tape_add_gather(tape, base, weights->view_relation, rows.relations, 2);
-    const Tensor pooled = tape_pool(tape, base, weights->view_position, view);
-    const Tensor x = tape_gather(tape, prompt->context, context_rows, count, 1);
-    tape_add_linear(tape, x, numbers, weights->step_in);
-    tape_add_linear(tape, x, pooled, weights->view_out);
-    return tape_linear(tape, stack_forward(tape, &weights->step, x, links, cache), weights->torsion_out);
+const DecoderWeights *decoder_place_step(Tape *tape, const DecoderWeights *weights) {
+    DecoderWeights *placed = COPY(tape->arena, DecoderWeights, weights, 1);
+    Tensor *const own[] = {&placed->view_relation, &placed->view_position, &placed->view_out,
+                           &placed->step_in, &placed->step.norm, &placed->torsion_out};
+    for (int t = 0; t < COUNT_OF(own); t++)
+        *own[t] = tape_place(tape, *own[t]);
+    for (Block *block = placed->step.blocks; block < placed->step.blocks + placed->step.count; block++) {
+        Tensor *const parts[] = {&block->attention_norm, &block->query, &block->memory, &block->bias,
+                                 &block->output, &block->feed_norm, &block->up, &block->down};
+        for (int t = 0; t < COUNT_OF(parts); t++)
+            *parts[t] = tape_place(tape, *parts[t]);
+    }
+    return placed;
 }

@@ -2,7 +2,7 @@
 
 #include "model/features.h"
 
-enum { GRAPH_REACH = 4 };
+enum { GRAPH_REACH = 4, SHARING_ATOMS = 1 << 14 /* in the conformers that share a list of contacts */ };
 enum { SPRING_END, SPRING_MIDDLE, PLANE_OUTER, PLANE_INNER, CONTACT_END };
 enum { PAIR_RELATIONS, TORSION_RELATIONS = RELATIONS, ARM_RELATIONS = 2 * RELATIONS };
 
@@ -118,18 +118,27 @@ static void list_planes(TermList *list, const Graph *graph) {
     }
 }
 
-static bool in_range(const float *x, int a, int b) {
-    bool near = false;
-    for (int lane = 0; lane < LANES; lane++)
-        near |= distance_squared(lane_get(x, a, lane), lane_get(x, b, lane)) < square(CONTACT_RANGE);
-    return near;
+/* For each pair b < a in turn, whether it is far apart in the graph and near in any of the groups. With no
+ * groups, every such pair counts as near. */
+static const bool *find_contacts(Arena *arena, const Graph *graph, const float *x, int groups) {
+    const size_t set = (size_t)graph->count * 3 * LANES;
+    bool *found = NEW_UNSET(arena, bool, graph->count *(graph->count - 1) / 2), *pair = found;
+    for (int a = 0; a < graph->count; a++) {
+        for (int b = 0; b < a; b++, pair++) {
+            const bool apart = graph_hops(graph, a, b) > 2;
+            *pair = apart && groups == 0;
+            for (int g = 0; g < groups && apart && !*pair; g++)
+                *pair = pair_is_near(x + g * set, a, b);
+        }
+    }
+    return found;
 }
 
-static void list_contacts(TermList *list, const Graph *graph, const float *x) {
+static void list_contacts(TermList *list, const Graph *graph, const bool *found) {
     static const float onsets[3] = {2.9f, 2.4f, 2}; /* by the number of hydrogens in the pair */
     for (int a = 0; a < graph->count; a++)
         for (int b = 0; b < a; b++)
-            if (graph_hops(graph, a, b) > 2 && in_range(x, a, b))
+            if (*found++)
                 add_term(list, &(Term){{a, b, NONE, NONE},
                                        {CONTACT_END, CONTACT_END},
                                        {relation_of(graph, a, b), NONE, NONE},
@@ -146,7 +155,7 @@ static Terms read_terms(Tape *tape, const RefinerWeights *weights, const Refinee
     if (up)
         hidden = tape_swiglu(tape, tape_linear(tape, hidden, *up));
     tape_add_squashed(tape, list->parameters, tape_linear(tape, hidden, out), span);
-    return (Terms){list->count, list->atoms, list->parameters.data, list->parameters.gradient};
+    return (Terms){list->count, list->atoms, list->parameters.data, list->parameters.gradient, NULL};
 }
 
 static Tensor encode_atoms(Tape *tape, const RefinerWeights *weights, const Refinee *molecules, int count) {
@@ -203,71 +212,88 @@ void refiner_flatten_aromatics(Refinee *molecule) {
     }
 }
 
-Terms refiner_contacts(Tape *tape, const RefinerWeights *weights, const Refinee *molecule, Tensor x) {
+static Terms read_contacts(Tape *tape, const RefinerWeights *weights, const Refinee *molecule, const float *x,
+                           int groups) {
+    const bool *found = find_contacts(tape->arena, molecule->graph, x, groups);
     TermList contacts = {.atoms_each = 2};
-    list_contacts(&contacts, molecule->graph, x.data);
+    list_contacts(&contacts, molecule->graph, found);
     allocate_terms(tape, &contacts);
-    list_contacts(&contacts, molecule->graph, x.data);
+    list_contacts(&contacts, molecule->graph, found);
     return read_terms(tape, weights, molecule, &contacts, NULL, weights->contact_out, CONTACT_SPAN);
 }
 
-void refiner_predict(Tape *tape, const RefinerWeights *weights, const Refinee *molecule, Terms contacts,
-                     const float *times, Tensor x) {
+Terms refiner_contacts(Tape *tape, const RefinerWeights *weights, const Refinee *molecule, Tensor x) {
+    return read_contacts(tape, weights, molecule, x.data, 1);
+}
+
+/* With a row of the schedule for each time. */
+static Flow flow_at_times(Tape *tape, const RefinerWeights *weights, const Refinee *molecule, Terms contacts,
+                          const float *times, int count) {
     const int width = weights->schedule.width;
-    const Tensor clock = tape_constant(tape, LANES, TIME_FEATURES), schedule = tape_zeros(tape, LANES, width);
+    const Tensor clock = tape_constant(tape, count, TIME_FEATURES), schedule = tape_zeros(tape, count, width);
     float *span = NEW_UNSET(tape->arena, float, width);
-    for (int lane = 0; lane < LANES; lane++) {
+    for (int row = 0; row < count; row++) {
         for (int f = 0; f < TIME_FEATURES; f++)
-            tensor_row(clock, lane)[f] = cosf(PI * times[lane] * (float)f) / (float)(1 + f * f);
+            tensor_row(clock, row)[f] = cosf(PI * times[row] * (float)f) / (float)(1 + f * f);
         for (int c = 0; c < width; c++) {
-            tensor_row(schedule, lane)[c] = TYPICAL_LAYER[c % LAYER_PARAMETERS];
+            tensor_row(schedule, row)[c] = TYPICAL_LAYER[c % LAYER_PARAMETERS];
             span[c] = LAYER_SPAN[c % LAYER_PARAMETERS];
         }
     }
     tape_add_squashed(tape, schedule, tape_linear(tape, clock, weights->schedule), span);
-    const Flow flow = {molecule->graph->count,
-                       width / LAYER_PARAMETERS,
-                       molecule->mobility,
-                       molecule->springs,
-                       contacts,
-                       molecule->planes,
-                       schedule.data,
-                       schedule.gradient};
-    tape_flow(tape, x, COPY(tape->arena, Flow, &flow, 1));
+    return (Flow){molecule->graph->count, width / LAYER_PARAMETERS, molecule->mobility, molecule->springs,
+                  contacts, molecule->planes, schedule.data, schedule.gradient};
 }
 
-static void integrate_lanes(Tape *tape, const RefinerWeights *weights, const Refinee *molecule, Tensor x,
-                            int steps) {
-    const Terms contacts = refiner_contacts(tape, weights, molecule, x);
-    for (int step = 0; step < steps; step++) {
-        const ArenaMark mark = arena_mark(tape->arena);
-        float times[LANES];
+void refiner_predict(Tape *tape, const RefinerWeights *weights, const Refinee *molecule, Terms contacts,
+                     const float *times, Tensor x) {
+    const Flow flow = flow_at_times(tape, weights, molecule, contacts, times, LANES);
+    tape_flow(tape, x, &flow);
+}
+
+static Flow flow_in_steps(Tape *tape, const RefinerWeights *weights, const Refinee *molecule, Terms contacts,
+                          int steps) {
+    float *times = NEW_UNSET(tape->arena, float, steps *LANES);
+    for (int step = 0; step < steps; step++)
         for (int lane = 0; lane < LANES; lane++)
-            times[lane] = (float)step / (float)steps;
-        const Tensor clean = {COPY(tape->arena, float, x.data, tensor_size(x)), NULL, x.rows, x.width};
-        refiner_predict(tape, weights, molecule, contacts, times, clean);
-        /* An Euler step along the velocity (clean - x) / (1 - time). */
-        for (size_t i = 0; i < tensor_size(x); i++)
-            x.data[i] += (clean.data[i] - x.data[i]) / (float)(steps - step);
-        arena_release(tape->arena, mark);
+            times[step * LANES + lane] = (float)step / (float)steps;
+    return flow_at_times(tape, weights, molecule, contacts, times, steps * LANES);
+}
+
+Flow refiner_flow(Tape *tape, const RefinerWeights *weights, const Refinee *molecule, int steps) {
+    return flow_in_steps(tape, weights, molecule, read_contacts(tape, weights, molecule, NULL, 0), steps);
+}
+
+/* The network reads each contact once for all the conformers, and each group then takes its own. */
+static void integrate_together(Tape *tape, const RefinerWeights *weights, const Refinee *molecule,
+                               Vec3 *conformers, int count, int steps) {
+    const int n = molecule->graph->count, groups = group_count(count);
+    const Tensor x = tape_constant(tape, groups + 3, 3 * n * LANES); /* the last three are scratch */
+    for (int c = 0; c < groups * LANES; c++)
+        lane_load(tensor_row(x, c / LANES), c % LANES, conformers + min_int(c, count - 1) * n, n);
+    const Terms contacts = read_contacts(tape, weights, molecule, x.data, groups);
+    Flow flow = flow_in_steps(tape, weights, molecule, contacts, steps);
+    int *chosen = NEW_UNSET(tape->arena, int, contacts.count);
+    flow.contacts.chosen = chosen;
+    for (int g = 0; g < groups; g++) {
+        flow.contacts.count = 0;
+        for (int t = 0; t < contacts.count; t++) {
+            chosen[flow.contacts.count] = t;
+            flow.contacts.count += pair_is_near(tensor_row(x, g), contacts.atoms[2 * t], contacts.atoms[2 * t + 1]);
+        }
+        tape->kernels->integrate(tensor_row(x, g), tensor_row(x, groups), &flow, steps);
     }
+    for (int c = 0; c < count; c++)
+        lane_store(conformers + c * n, tensor_row(x, c / LANES), c % LANES, n);
 }
 
 void refiner_integrate(Tape *tape, const RefinerWeights *weights, const Refinee *molecule, Vec3 *conformers,
                        int count, int steps) {
-    const int n = molecule->graph->count;
-    for (int first = 0; first < count && steps > 0; first += LANES) {
+    const int n = molecule->graph->count, together = LANES * max_int(1, SHARING_ATOMS / LANES / n);
+    for (int first = 0; first < count && steps > 0; first += together) {
         const ArenaMark mark = arena_mark(tape->arena);
-        const int lanes = min_int(LANES, count - first);
-        Vec3 *group = conformers + (size_t)first * n;
-        const Tensor x = tape_constant(tape, 3 * n, LANES);
-        for (int lane = 0; lane < LANES; lane++)
-            for (int i = 0; i < n; i++)
-                lane_set(x.data, i, lane, group[min_int(lane, lanes - 1) * n + i]);
-        integrate_lanes(tape, weights, molecule, x, steps);
-        for (int lane = 0; lane < lanes; lane++)
-            for (int i = 0; i < n; i++)
-                group[lane * n + i] = lane_get(x.data, i, lane);
+        integrate_together(tape, weights, molecule, conformers + (size_t)first * n,
+                           min_int(together, count - first), steps);
         arena_release(tape->arena, mark);
     }
 }

@@ -2,6 +2,7 @@
  * other; time-conditioned equivariant layers then move LANES conformers at once and predict clean ones. */
 #pragma once
 
+#include "base/groups.h"
 #include "model/transformer.h"
 
 typedef struct {
@@ -21,18 +22,8 @@ Terms refiner_contacts(Tape *tape, const RefinerWeights *weights, const Refinee 
 /* Replaces x, at each lane's time, by the prediction for time 1. */
 void refiner_predict(Tape *tape, const RefinerWeights *weights, const Refinee *molecule, Terms contacts,
                      const float *times, Tensor x);
-/* Integrates the flow from time 0 to 1 for `count` conformers, [count][atoms]. */
+/* What the `integrate` kernel takes, with a contact for every pair that may come to be one. */
+Flow refiner_flow(Tape *tape, const RefinerWeights *weights, const Refinee *molecule, int steps);
+/* Integrates the flow from time 0 to 1 for `count` conformers, [count][atoms], on the CPU. */
 void refiner_integrate(Tape *tape, const RefinerWeights *weights, const Refinee *molecule, Vec3 *conformers,
                        int count, int steps);
-
-static inline Vec3 lane_get(const float *x, int atom, int lane) {
-    const float *at = x + atom * 3 * LANES + lane;
-    return (Vec3){at[0], at[LANES], at[2 * LANES]};
-}
-
-static inline void lane_set(float *x, int atom, int lane, Vec3 value) {
-    float *at = x + atom * 3 * LANES + lane;
-    at[0] = value.x;
-    at[LANES] = value.y;
-    at[2 * LANES] = value.z;
-}

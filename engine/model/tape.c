@@ -26,18 +26,20 @@ Tensor tape_constant(Tape *tape, int rows, int width) {
     return (Tensor){NEW(tape->arena, float, (size_t)rows *width), NULL, rows, width};
 }
 
-static Tensor with_gradient(Tape *tape, Tensor tensor) {
+Tensor tape_zeros(Tape *tape, int rows, int width) {
+    Tensor tensor = tape_constant(tape, rows, width);
     tensor.gradient = tape->recording ? NEW(tape->arena, float, tensor_size(tensor)) : NULL;
     return tensor;
 }
 
-Tensor tape_zeros(Tape *tape, int rows, int width) {
-    return with_gradient(tape, tape_constant(tape, rows, width));
+static Tensor output(Tape *tape, void *(*allocate)(Tape *, size_t), int rows, int width) {
+    const size_t bytes = sizeof(float) * (size_t)rows * (size_t)width;
+    float *data = allocate(tape, bytes);
+    return (Tensor){data, tape->recording ? tape_cleared(tape, bytes) : NULL, rows, width};
 }
 
 Tensor tape_unset(Tape *tape, int rows, int width) {
-    return with_gradient(tape,
-                         (Tensor){NEW_UNSET(tape->arena, float, (size_t)rows *width), NULL, rows, width});
+    return output(tape, tape_room, rows, width);
 }
 
 static void linear_backward(const Kernels *kernels, const Operation *op) {
@@ -48,6 +50,8 @@ static void linear_backward(const Kernels *kernels, const Operation *op) {
 }
 
 static Tensor linear_into(Tape *tape, Tensor out, Tensor x, Tensor w, bool accumulate) {
+    x = tape_place(tape, x);
+    w = tape_place(tape, w);
     tape->kernels->linear(out.data, x.data, w.data, x.rows, w.rows, w.width, accumulate);
     tape_record(tape, (Operation){.backward = linear_backward, .out = out, .a = x, .b = w});
     return out;
@@ -58,7 +62,7 @@ Tensor tape_linear(Tape *tape, Tensor x, Tensor w) {
 }
 
 void tape_add_linear(Tape *tape, Tensor sum, Tensor x, Tensor w) {
-    linear_into(tape, sum, x, w, true);
+    tape_put_back(tape, sum, linear_into(tape, tape_place(tape, sum), x, w, true));
 }
 
 static void residual_backward(const Kernels *kernels, const Operation *op) {
@@ -67,11 +71,12 @@ static void residual_backward(const Kernels *kernels, const Operation *op) {
 }
 
 Tensor tape_residual(Tape *tape, Tensor x, Tensor branch, Tensor w) {
+    x = tape_place(tape, x);
     if (!tape->recording)
         return linear_into(tape, x, branch, w, true);
     const Tensor product = tape_linear(tape, branch, w);
-    const Tensor out = with_gradient(
-        tape, (Tensor){COPY(tape->arena, float, x.data, tensor_size(x)), NULL, x.rows, x.width});
+    const Tensor out = output(tape, tape_cleared, x.rows, x.width);
+    tape->kernels->add(out.data, x.data, 1, tensor_size(x));
     const uint32_t seed = (uint32_t)random_bits(&tape->random);
     tape->kernels->dropout(out.data, product.data, tape->dropout, seed, tensor_size(out));
     tape_record(tape, (Operation){.backward = residual_backward,
@@ -89,27 +94,31 @@ static void gather_backward(const Kernels *kernels, const Operation *op) {
 }
 
 void tape_add_gather(Tape *tape, Tensor sum, Tensor table, const int *index, int terms) {
-    tape->kernels->gather(sum.data, table.data, index, sum.rows, terms, sum.width);
-    tape_record(
-        tape,
-        (Operation){.backward = gather_backward, .out = sum, .a = table, .layout = index, .terms = terms});
+    const Tensor out = tape_place(tape, sum);
+    table = tape_place(tape, table);
+    index = SEND(tape, int, index, (size_t)sum.rows * terms);
+    tape->kernels->gather(out.data, table.data, index, out.rows, terms, out.width);
+    tape_record(tape, (Operation){.backward = gather_backward, .out = out, .a = table, .layout = index, .terms = terms});
+    tape_put_back(tape, sum, out);
 }
 
 Tensor tape_gather(Tape *tape, Tensor table, const int *index, int rows, int terms) {
-    const Tensor out = tape_zeros(tape, rows, table.width);
+    const Tensor out = output(tape, tape_cleared, rows, table.width);
     tape_add_gather(tape, out, table, index, terms);
     return out;
 }
 
 static void rmsnorm_backward(const Kernels *kernels, const Operation *op) {
     kernels->rmsnorm_backward(op->a.gradient, op->b.gradient, op->out.gradient, op->a.data, op->b.data,
-                              op->a.rows, op->a.width);
+                              op->a.rows, op->a.width, op->rate);
 }
 
-Tensor tape_rmsnorm(Tape *tape, Tensor x, Tensor gain) {
+Tensor tape_rmsnorm(Tape *tape, Tensor x, Tensor gain, float epsilon) {
+    x = tape_place(tape, x);
+    gain = tape_place(tape, gain);
     const Tensor out = tape_unset(tape, x.rows, x.width);
-    tape->kernels->rmsnorm(out.data, x.data, gain.data, x.rows, x.width);
-    tape_record(tape, (Operation){.backward = rmsnorm_backward, .out = out, .a = x, .b = gain});
+    tape->kernels->rmsnorm(out.data, x.data, gain.data, x.rows, x.width, epsilon);
+    tape_record(tape, (Operation){.backward = rmsnorm_backward, .out = out, .a = x, .b = gain, .rate = epsilon});
     return out;
 }
 
@@ -118,6 +127,7 @@ static void swiglu_backward(const Kernels *kernels, const Operation *op) {
 }
 
 Tensor tape_swiglu(Tape *tape, Tensor x) {
+    x = tape_place(tape, x);
     const Tensor out = tape_unset(tape, x.rows, x.width / 2);
     tape->kernels->swiglu(out.data, x.data, out.rows, out.width);
     tape_record(tape, (Operation){.backward = swiglu_backward, .out = out, .a = x});
@@ -130,8 +140,12 @@ static void squash_backward(const Kernels *kernels, const Operation *op) {
 }
 
 void tape_add_squashed(Tape *tape, Tensor sum, Tensor x, const float *span) {
-    tape->kernels->squash(sum.data, x.data, span, x.rows, x.width);
-    tape_record(tape, (Operation){.backward = squash_backward, .out = sum, .a = x, .layout = span});
+    const Tensor out = tape_place(tape, sum);
+    x = tape_place(tape, x);
+    span = SEND(tape, float, span, x.width);
+    tape->kernels->squash(out.data, x.data, span, x.rows, x.width);
+    tape_record(tape, (Operation){.backward = squash_backward, .out = out, .a = x, .layout = span});
+    tape_put_back(tape, sum, out);
 }
 
 static void attention_backward(const Kernels *kernels, const Operation *op) {
@@ -139,9 +153,20 @@ static void attention_backward(const Kernels *kernels, const Operation *op) {
                                 op->out.data, op->saved, op->a.data, op->b.data, op->layout, op->a.width);
 }
 
+static const AttentionLinks *send_links(Tape *tape, const AttentionLinks *links) {
+    const int total = links->total ? links->total : links->start[links->queries];
+    const AttentionLinks sent = {links->queries, SEND(tape, int, links->start, links->queries + 1),
+                                 SEND(tape, int, links->key, total), SEND(tape, int, links->relation, total), total};
+    return COPY(tape->arena, AttentionLinks, &sent, 1);
+}
+
 Tensor tape_attention(Tape *tape, Tensor query, Tensor memory, Tensor bias, const AttentionLinks *links) {
+    query = tape_place(tape, query);
+    memory = tape_place(tape, memory);
+    bias = tape_place(tape, bias);
+    links = send_links(tape, links);
     const Tensor out = tape_unset(tape, query.rows, query.width);
-    float *weights = NEW_UNSET(tape->arena, float, (size_t)links->start[links->queries] * HEADS);
+    float *weights = ROOM(tape, float, (size_t)links->total * HEADS);
     tape->kernels->attention(out.data, weights, query.data, memory.data, bias.data, links, query.width);
     tape_record(tape, (Operation){.backward = attention_backward,
                                   .out = out,
@@ -158,7 +183,18 @@ static void pool_backward(const Kernels *kernels, const Operation *op) {
                            op->layout);
 }
 
+static const View *send_view(Tape *tape, const View *view) {
+    const View sent = {view->rows, view->entries, SEND(tape, int, view->start, view->rows), SEND(tape, int, view->end, view->rows),
+                       SEND(tape, int, view->base_row, view->entries),
+                       SEND(tape, float, view->features, (size_t)view->entries * VIEW_FEATURES),
+                       SEND(tape, float, view->weight, view->entries)};
+    return COPY(tape->arena, View, &sent, 1);
+}
+
 Tensor tape_pool(Tape *tape, Tensor base, Tensor w, const View *view) {
+    base = tape_place(tape, base);
+    w = tape_place(tape, w);
+    view = send_view(tape, view);
     const Tensor out = tape_unset(tape, view->rows, VIEW_WIDTH);
     tape->kernels->pool(out.data, base.data, w.data, view);
     tape_record(tape, (Operation){.backward = pool_backward, .out = out, .a = base, .b = w, .layout = view});
@@ -169,11 +205,27 @@ static void flow_backward(const Kernels *kernels, const Operation *op) {
     kernels->flow_backward(op->out.gradient, op->a.data, op->saved, op->layout);
 }
 
+static Terms place_terms(Tape *tape, Terms terms, int atoms_each) {
+    const Tensor parameters = tape_place(tape, (Tensor){terms.parameters, terms.gradient, terms.count, LANES});
+    return (Terms){terms.count, SEND(tape, int, terms.atoms, terms.count * atoms_each), parameters.data,
+                   parameters.gradient, NULL};
+}
+
+Flow tape_place_flow(Tape *tape, const Flow *flow, int steps) {
+    const Tensor schedule = tape_place(tape, (Tensor){(float *)flow->schedule, flow->schedule_gradient, steps * LANES,
+                                                      flow->layers * LAYER_PARAMETERS});
+    return (Flow){flow->atom_count, flow->layers, SEND(tape, float, flow->mobility, flow->atom_count),
+                  place_terms(tape, flow->springs, 2), place_terms(tape, flow->contacts, 2),
+                  place_terms(tape, flow->planes, 4), schedule.data, schedule.gradient};
+}
+
 void tape_flow(Tape *tape, Tensor x, const Flow *flow) {
-    const Tensor scratch = {NEW_UNSET(tape->arena, float, 2 * tensor_size(x)), NULL, 2 * x.rows, x.width};
-    float *trace =
-        tape->recording ? NEW_UNSET(tape->arena, float, tensor_size(scratch) * flow->layers) : NULL;
-    tape->kernels->flow(x.data, scratch.data, trace, flow);
-    tape_record(
-        tape, (Operation){.backward = flow_backward, .out = x, .a = scratch, .layout = flow, .saved = trace});
+    const Tensor moved = tape_place(tape, x);
+    Flow *placed = NEW_UNSET(tape->arena, Flow, 1);
+    *placed = tape_place_flow(tape, flow, 1);
+    const Tensor scratch = {ROOM(tape, float, 2 * tensor_size(x)), NULL, 2 * x.rows, x.width};
+    float *trace = tape->recording ? ROOM(tape, float, tensor_size(scratch) * flow->layers) : NULL;
+    tape->kernels->flow(moved.data, scratch.data, trace, placed);
+    tape_record(tape, (Operation){.backward = flow_backward, .out = moved, .a = scratch, .layout = placed, .saved = trace});
+    tape_put_back(tape, x, moved);
 }

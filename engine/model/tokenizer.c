@@ -307,12 +307,6 @@ int plan_anchor(const Plan *plan, int atom) {
     return step > 0 ? plan->placements[step].parent : plan->count > 1 ? plan->placements[1].atom : NONE;
 }
 
-Frame placement_frame(const Placement *placement, const Vec3 *xyz) {
-    const Vec3 origin = placement->parent == NONE ? (Vec3){0} : xyz[placement->parent];
-    const Vec3 behind = placement->behind == NONE ? vec_add(origin, (Vec3){1, 0, 0}) : xyz[placement->behind];
-    return frame_at(origin, behind, placement->reference == NONE ? behind : xyz[placement->reference]);
-}
-
 float placement_torsion(const Placement *placement, const Vec3 *xyz) {
     return dihedral(xyz[placement->reference], xyz[placement->behind], xyz[placement->parent],
                     xyz[placement->atom]);

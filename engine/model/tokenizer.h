@@ -2,9 +2,10 @@
  * angle and torsion from three placed ones. Only torsions that the graph leaves free become tokens. */
 #pragma once
 
+#include "base/bins.h"
 #include "chem/stereo.h"
 
-enum { TORSION_BINS = 72, FLANKS = 4 };
+enum { FLANKS = 4 };
 
 typedef enum {
     ROLE_START,   /* the first three atoms, which have no torsion */
@@ -41,16 +42,16 @@ Plan tokenize(Arena *arena, const Graph *graph, const Isomer *isomer, const floa
 static inline const Placement *plan_token(const Plan *plan, int token) {
     return &plan->placements[plan->tokens[token]];
 }
-static inline float bin_torsion(int bin) {
-    return (float)bin * (2 * PI / TORSION_BINS);
-}
 
 /* Whether the torsion is the offset between two arms of a tetrahedron, which the prompt fine-tunes. */
 static inline bool placement_is_offset(const Placement *placement) {
     return placement->role > ROLE_BRANCH && !placement->is_token && placement->side != SIDE_TRANS;
 }
 
-Frame placement_frame(const Placement *placement, const Vec3 *xyz);
+static inline Hinge placement_hinge(const Placement *placement) {
+    return (Hinge){placement->parent, placement->behind, placement->reference};
+}
+
 float placement_torsion(const Placement *placement, const Vec3 *xyz);
 /* The first placed neighbour of an atom, which is the one it hangs from. */
 int plan_anchor(const Plan *plan, int atom);

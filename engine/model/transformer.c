@@ -6,21 +6,21 @@ Tensor stack_forward(Tape *tape, const Stack *stack, Tensor x, const AttentionLi
     for (int b = 0; b < stack->count; b++) {
         const Block *block = &stack->blocks[b];
         const ArenaMark mark = arena_mark(tape->arena);
-        const Tensor normed = tape_rmsnorm(tape, x, block->attention_norm);
+        const Tensor normed = tape_rmsnorm(tape, x, block->attention_norm, 1e-6f);
         if (cache)
             tape->kernels->linear(tensor_row(cache->memory[b], cache->used), normed.data, block->memory.data,
                                   x.rows, x.width, 2 * x.width, false);
         const Tensor memory = cache ? cache->memory[b] : tape_linear(tape, normed, block->memory);
         const Tensor query = tape_linear(tape, normed, block->query);
         x = tape_residual(tape, x, tape_attention(tape, query, memory, block->bias, links), block->output);
-        const Tensor raised = tape_linear(tape, tape_rmsnorm(tape, x, block->feed_norm), block->up);
+        const Tensor raised = tape_linear(tape, tape_rmsnorm(tape, x, block->feed_norm, 1e-6f), block->up);
         x = tape_residual(tape, x, tape_swiglu(tape, raised), block->down);
         if (!tape->recording)
             arena_release(tape->arena, mark);
     }
     if (cache)
         cache->used += x.rows;
-    return tape_rmsnorm(tape, x, stack->norm);
+    return tape_rmsnorm(tape, x, stack->norm, 1e-6f);
 }
 
 AttentionLinks *links_new(Arena *arena, int most_queries, size_t most_links) {

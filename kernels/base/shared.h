@@ -8,3 +8,6 @@
 #else
 #define SHARED static inline
 #endif
+
+/* For bodies whose arguments have to stay in registers. */
+#define INLINED __attribute__((always_inline)) SHARED

@@ -67,6 +67,17 @@ SHARED Frame frame_at(Vec3 origin, Vec3 behind, Vec3 reference) {
     return (Frame){origin, x, vec_cross(z, x), z};
 }
 
+/* The placed atoms that a new one is set against. Negative where a molecule's first atoms lack them. */
+typedef struct {
+    int parent, behind, reference;
+} Hinge;
+
+INLINED Frame hinge_frame(Hinge hinge, const Vec3 *xyz) {
+    const Vec3 origin = hinge.parent < 0 ? (Vec3){0, 0, 0} : xyz[hinge.parent];
+    const Vec3 behind = hinge.behind < 0 ? vec_add(origin, (Vec3){1, 0, 0}) : xyz[hinge.behind];
+    return frame_at(origin, behind, hinge.reference < 0 ? behind : xyz[hinge.reference]);
+}
+
 SHARED Vec3 frame_local(const Frame *frame, Vec3 point) {
     const Vec3 arm = vec_sub(point, frame->origin);
     return (Vec3){vec_dot(arm, frame->x), vec_dot(arm, frame->y), vec_dot(arm, frame->z)};

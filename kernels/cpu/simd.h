@@ -1,6 +1,7 @@
 /* The vector code is written once and compiled per instruction set, each time with its own VARIANT. */
 #pragma once
 
+#include "base/shared.h"
 #include "kernels.h"
 
 #include <math.h>
@@ -14,10 +15,8 @@
 #define IN_VARIANT(name) EXPAND_NAMES(name, VARIANT)
 
 /* Each file fills its part of the table. */
-void IN_VARIANT(fill_dense)(Kernels *table);
-void IN_VARIANT(fill_attention)(Kernels *table);
-void IN_VARIANT(fill_flow)(Kernels *table);
-void IN_VARIANT(fill_deviations)(Kernels *table);
+void IN_VARIANT(fill_entries)(Kernels *table);
+void IN_VARIANT(fill_linear)(Kernels *table);
 void IN_VARIANT(fill_text)(Kernels *table);
 void IN_VARIANT(fill_energy)(Kernels *table);
 
@@ -71,22 +70,34 @@ static inline Lanes lanes_exp(Lanes x) {
     return (Lanes)((BitLanes)series + ((BitLanes)shifted << 23));
 }
 
-typedef struct __attribute__((may_alias)) {
-    Lanes x, y, z;
-} Points;
+/* What elements use to reach across lanes; device/one_lane.h says the same for a single lane. */
+enum { TEAM = LANES };
+#define LANE_NUMBERS ((BitLanes){0, 1, 2, 3, 4, 5, 6, 7})
 
-static inline Points points_add(Points a, Points b) {
-    return (Points){a.x + b.x, a.y + b.y, a.z + b.z};
+static inline float team_sum(Lanes x) {
+    return lanes_sum(x);
 }
-static inline Points points_sub(Points a, Points b) {
-    return (Points){a.x - b.x, a.y - b.y, a.z - b.z};
+static inline float team_max(Lanes x) {
+    float top = x[0];
+    for (int lane = 1; lane < LANES; lane++)
+        top = x[lane] > top ? x[lane] : top;
+    return top;
 }
-static inline Points points_scale(Points a, Lanes s) {
-    return (Points){a.x * s, a.y * s, a.z * s};
+static inline Lanes read_strided(const float *first, int stride) {
+    Lanes value = splat(0);
+    for (int lane = 0; lane < LANES; lane++)
+        value[lane] = first[lane * stride];
+    return value;
 }
-static inline Lanes points_dot(Points a, Points b) {
-    return a.x * b.x + a.y * b.y + a.z * b.z;
+static inline void add_strided(float *first, int stride, Lanes x) {
+    for (int lane = 0; lane < LANES; lane++)
+        first[lane * stride] += x[lane];
 }
-static inline Points points_cross(Points a, Points b) {
-    return (Points){a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
+static inline void scatter(float *shared, Lanes x) {
+    AT(shared) += x;
 }
+static inline void scatter_sum(float *shared, Lanes x) {
+    *shared += lanes_sum(x);
+}
+
+#include "elements/points.h"

@@ -1,21 +1,25 @@
-#include "generate/sampler.h"
+/* From a token's probabilities to a few distinct torsions. */
+#pragma once
 
-#include <pthread.h>
+#include "base/bins.h"
+#include "base/side.h"
 
+enum { MOST_CHOICES = 12 };
 static const float SIDE_MARGIN = 0.25f, LEAST_SHARE = 1e-4f;
 
-static float cosines[TORSION_BINS], sines[TORSION_BINS];
-static pthread_once_t tabulated = PTHREAD_ONCE_INIT;
+typedef struct {
+    float temperature, top_p, min_p;
+    int window; /* a choice takes in the bins this far from its middle */
+} Sampling;
 
-static void tabulate(void) {
-    for (int bin = 0; bin < TORSION_BINS; bin++) {
-        cosines[bin] = cosf(bin_torsion(bin));
-        sines[bin] = sinf(bin_torsion(bin));
-    }
-}
+typedef struct {
+    float torsion;
+    float probability; /* the model's */
+    float share;       /* after temperature, top-p and min-p; the shares add up to 1 */
+} Choice;
 
 /* Removes the window with the most mass near its middle. `mass` holds three turns of `period` bins. */
-static Choice take_window(float *mass, int period, int window) {
+SHARED Choice take_window(float *mass, int period, int window) {
     float scores[TORSION_BINS] = {0};
     for (int offset = -window; offset <= window; offset++) {
         const float closeness = 1 - square((float)offset / (float)(window + 1));
@@ -23,8 +27,11 @@ static Choice take_window(float *mass, int period, int window) {
             scores[bin] += closeness * mass[period + bin + offset];
     }
     int middle = 0;
-    for (int bin = 1; bin < period; bin++)
-        middle = scores[bin] > scores[middle] ? bin : middle;
+    float best = scores[0];
+    for (int bin = 1; bin < period; bin++) {
+        middle = scores[bin] > best ? bin : middle;
+        best = max_float(scores[bin], best);
+    }
     float total = 0, moment = 0;
     for (int offset = -window; offset <= window; offset++) {
         const int at = middle + offset, bin = at < 0 ? at + period : at >= period ? at - period : at;
@@ -35,7 +42,7 @@ static Choice take_window(float *mass, int period, int window) {
     return (Choice){bin_torsion(middle) + bin_torsion(1) * moment / max_float(total, 1e-30f), total, 0};
 }
 
-static int keep_likely(Choice *choices, int count, const Sampling *sampling) {
+SHARED int keep_likely(Choice *choices, int count, const Sampling *sampling) {
     float total = 0, kept = 0;
     for (int c = 0; c < count; c++)
         total += choices[c].share =
@@ -49,15 +56,15 @@ static int keep_likely(Choice *choices, int count, const Sampling *sampling) {
     return end;
 }
 
-int sampler_choices(Choice choices[MOST_CHOICES], const float probabilities[TORSION_BINS], Side side,
+/* Likeliest first, and never on the wrong `side`. Turning by a `fold`th of a circle gives the same shape. */
+SHARED int sampler_choices(Choice choices[MOST_CHOICES], const float probabilities[TORSION_BINS], Side side,
                     int fold, const Sampling *sampling) {
-    pthread_once(&tabulated, tabulate);
     const int period = TORSION_BINS / fold;
     float mass[3 * TORSION_BINS] = {0}, left = 0;
     for (int first = 0; first < TORSION_BINS; first += period)
         for (int bin = 0; bin < period; bin++)
             if (side == SIDE_OPEN ||
-                side_agreement(side, cosines[first + bin], sines[first + bin]) > SIDE_MARGIN)
+                side_agreement(side, cosf(bin_torsion(first + bin)), sinf(bin_torsion(first + bin))) > SIDE_MARGIN)
                 mass[bin] += probabilities[first + bin] + 1e-20f;
     for (int bin = 0; bin < period; bin++)
         left += mass[period + bin] = mass[2 * period + bin] = mass[bin];
@@ -78,7 +85,10 @@ int sampler_choices(Choice choices[MOST_CHOICES], const float probabilities[TORS
     return keep_likely(choices, count, sampling);
 }
 
-void sampler_thin(double *weights, int count, int wanted, Random *random) {
+/* Thins weighted candidates to at most `wanted` distinct ones, keeping the heaviest and, but for that,
+ * every expected weight (Fearnhead and Clifford, J. R. Stat. Soc. B 65, 887, 2003). Dropped ones get weight
+ * 0. */
+SHARED void sampler_thin(double *weights, int count, int wanted, Random *random) {
     int alive = 0, heaviest = 0;
     for (int i = 0; i < count; i++) {
         alive += weights[i] > 0;
@@ -106,9 +116,9 @@ void sampler_thin(double *weights, int count, int wanted, Random *random) {
     for (int i = 0; i < count; i++) {
         if (i == heaviest)
             continue;
-        position += fmin(weights[i], level);
+        position += weights[i] < level ? weights[i] : level;
         const bool chosen = weights[i] > 0 && (position >= level || weights[i] >= level);
         position -= chosen ? level : 0;
-        weights[i] = chosen && room-- > 0 ? fmax(weights[i], level) : 0;
+        weights[i] = chosen && room-- > 0 ? (weights[i] > level ? weights[i] : level) : 0;
     }
 }

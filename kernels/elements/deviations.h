@@ -1,11 +1,13 @@
 /* RMSD after superposition, from the largest root of the quaternion characteristic polynomial
  * (Theobald, Acta Cryst. A61, 478, 2005). Each lane is one conformer. */
-#include "cpu/simd.h"
+#pragma once
+
+#include "elements/lanes.h"
 
 enum { MOST_NEWTON_STEPS = 24 };
 
 /* The largest overlap that a rotation gives this covariance, or `known` if that is larger. */
-static Lanes best_overlap(const Points rows[3], Lanes ceiling, Lanes known) {
+SHARED Lanes best_overlap(const Points rows[3], Lanes ceiling, Lanes known) {
     const Points minors[3] = {points_cross(rows[1], rows[2]), points_cross(rows[2], rows[0]),
                               points_cross(rows[0], rows[1])};
     Lanes squares = splat(0), minor_squares = splat(0);
@@ -28,28 +30,36 @@ static Lanes best_overlap(const Points rows[3], Lanes ceiling, Lanes known) {
     return lanes_max(root, known);
 }
 
-static void deviations(float *out, const float *one, const float *many, int groups, int points,
-                       const int *orders, int order_count) {
+struct deviations {
+    float *out;
+    const float *one, *many;
+    int stride; /* between the numbers of `one` */
+    int points;
+    const int *orders;
+    int order_count;
+};
+
+INLINED Lanes squared_deviation(const struct deviations *a, long group, int lane) {
+    const float *many = a->many + group * a->points * 3 * LANES + lane;
+    const Points none = {splat(0), splat(0), splat(0)};
     float own_spread = 0;
-    for (int i = 0; i < 3 * points; i++)
-        own_spread += one[i] * one[i];
-    const Points *group = (const Points *)many;
-    for (int g = 0; g < groups; g++, group += points, out += LANES) {
-        Lanes spread = splat(own_spread), overlap = splat(0);
-        for (int i = 0; i < points; i++)
-            spread += points_dot(group[i], group[i]);
-        for (int o = 0; o < order_count; o++) {
-            Points rows[3] = {0};
-            for (int i = 0; i < points; i++)
-                for (int r = 0; r < 3; r++)
-                    rows[r] = points_add(rows[r],
-                                         points_scale(group[i], splat(one[3 * orders[o * points + i] + r])));
-            overlap = best_overlap(rows, spread / 2, overlap);
+    for (int i = 0; i < 3 * a->points; i++)
+        own_spread += a->one[i * a->stride] * a->one[i * a->stride];
+    Lanes spread = splat(own_spread), overlap = splat(0);
+    for (int i = 0; i < a->points; i++)
+        spread += points_dot(points_at(many, i), points_at(many, i));
+    for (int o = 0; o < a->order_count; o++) {
+        Points rows[3] = {none, none, none};
+        for (int i = 0; i < a->points; i++) {
+            const float *partner = a->one + 3 * a->orders[o * a->points + i] * a->stride;
+            for (int r = 0; r < 3; r++)
+                rows[r] = points_add(rows[r], points_scale(points_at(many, i), splat(partner[r * a->stride])));
         }
-        AT(out) = lanes_relu(spread - 2 * overlap) / (float)points;
+        overlap = best_overlap(rows, spread / 2, overlap);
     }
+    return lanes_relu(spread - 2 * overlap) / (float)a->points;
 }
 
-void IN_VARIANT(fill_deviations)(Kernels *table) {
-    table->deviations = deviations;
+INLINED void deviations_at(const struct deviations *a, long group, int lane) {
+    AT(a->out + group * LANES + lane) = squared_deviation(a, group, lane);
 }
