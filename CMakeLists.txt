@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.18)
 project(langmol VERSION 0.1.0 LANGUAGES C CXX)
 
 option(LANGMOL_OPENBABEL "Build the Open Babel plugin; without it, training reads packs only" ON)
+option(LANGMOL_CUDA "Build the CUDA library if the toolkit is found" ON)
 option(LANGMOL_TESTS "Build the tests, which need cmocka" OFF)
 option(LANGMOL_WERROR "Treat warnings in the product's source as errors" OFF)
 option(LANGMOL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
@@ -32,7 +33,18 @@ pkg_check_modules(Pcre2 REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(LibXml2 REQUIRED IMPORTED_TARGET libxml-2.0)
 
 add_compile_definitions(_GNU_SOURCE)
-add_compile_options(-fno-math-errno -Wall -Wextra -Wno-psabi)
+
+# ---- CUDA, which takes none of the flags below ----
+
+if(LANGMOL_CUDA)
+  include(CheckLanguage)
+  check_language(CUDA)
+  if(CMAKE_CUDA_COMPILER)
+    add_subdirectory(kernels/cuda)
+  endif()
+endif()
+
+add_compile_options(-fno-math-errno -Wall -Wextra -Wno-psabi -Wno-missing-field-initializers)
 if(LANGMOL_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -g)
   add_link_options(-fsanitize=address,undefined)
@@ -41,7 +53,7 @@ set(strict -Wshadow $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes -Wmissing-protot
 
 # ---- Kernels and engine ----
 
-file(GLOB vector_sources CONFIGURE_DEPENDS kernels/cpu/*.c)
+file(GLOB vector_sources CONFIGURE_DEPENDS kernels/cpu/*.c kernels/entries.c)
 list(FILTER vector_sources EXCLUDE REGEX "/(tables|blas)\\.c$")
 function(add_kernel_variant variant)
   add_library(kernels_${variant} OBJECT ${vector_sources})
@@ -56,7 +68,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set_source_files_properties(kernels/cpu/tables.c PROPERTIES COMPILE_DEFINITIONS WITH_AVX2)
 endif()
 
-file(GLOB engine_sources CONFIGURE_DEPENDS engine/*/*.c)
+file(GLOB engine_sources CONFIGURE_DEPENDS engine/*/*.c kernels/device/*.c kernels/entries.c)
 add_library(engine OBJECT ${engine_sources} kernels/cpu/tables.c kernels/cpu/blas.c)
 target_include_directories(engine PUBLIC engine kernels)
 target_compile_options(engine PRIVATE ${strict} -fno-trapping-math)
@@ -152,4 +164,5 @@ include(CPack)
 if(LANGMOL_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(tests/gpu)
 endif()

@@ -137,5 +137,10 @@ int command_doctor(int count, char **arguments) {
                           own_model ? "Give a folder that langmol train wrote." : "Install langmol again.");
     langmol_model_free(model);
     printf("ok    device: cpu, with %s kernels\n", langmol_kernels_name());
+    const char *gpu = langmol_gpu_name(&error);
+    if (gpu)
+        printf("ok    device: cuda, %s, which auto takes for large runs\n", gpu);
+    else
+        printf("note  %s\n", error.message);
     return check_obabel(&here) || status;
 }

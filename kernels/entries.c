@@ -22,7 +22,8 @@ static void rmsnorm(float *out, const float *x, const float *gain, int rows, int
     EACH_TEAM(rmsnorm, rows, out, x, gain, width, epsilon);
 }
 
-static void rmsnorm_backward(float *d_x, float *d_gain, const float *d_out, const float *x, const float *gain, int rows, int width, float epsilon) {
+static void rmsnorm_backward(float *d_x, float *d_gain, const float *d_out, const float *x, const float *gain,
+                             int rows, int width, float epsilon) {
     EACH_TEAM(rmsnorm_backward, rows, d_x, d_gain, d_out, x, gain, width, epsilon);
 }
 

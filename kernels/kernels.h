@@ -73,7 +73,8 @@ typedef struct {
                             int width);
 
     void (*rmsnorm)(float *out, const float *x, const float *gain, int rows, int width, float epsilon);
-    void (*rmsnorm_backward)(float *d_x, float *d_gain, const float *d_out, const float *x, const float *gain, int rows, int width, float epsilon);
+    void (*rmsnorm_backward)(float *d_x, float *d_gain, const float *d_out, const float *x, const float *gain,
+                             int rows, int width, float epsilon);
 
     /* x is [rows][2 * width]: gates, then values */
     void (*swiglu)(float *out, const float *x, int rows, int width);

@@ -10,9 +10,9 @@ typedef struct Chunk Chunk;
 
 typedef struct {
     Chunk *top, *spare;
-    size_t used;  /* of the top chunk */
-    size_t held;  /* in all chunks */
-    size_t limit; /* on `held`, or 0 */
+    size_t used;        /* of the top chunk */
+    size_t held;        /* in all chunks */
+    size_t limit;       /* on `held`, or 0 */
     size_t device_used; /* of a tape's stream, whose memory is released with the arena's */
     jmp_buf *unwind;
 } Arena;

@@ -78,22 +78,23 @@ static void join_prompts(Batch *batch) {
 static Tree tree_new(Tape *tape, const Request *request, int first_row, Particle *particles, Vec3 *xyz) {
     const int width = request->settings->width, atoms = plan_of(request)->graph->count,
               tokens = plan_of(request)->token_count;
-    return (Tree){.atoms = atoms,
-                  .tokens = tokens,
-                  .width = width,
-                  .first_row = first_row,
-                  .sampling = request->settings->sampling,
-                  .jitter = request->settings->jitter,
-                  .generations = {{particles, xyz, ROOM(tape, float, width *tokens), ROOM(tape, int, width *tokens)},
-                                  {ROOM(tape, Particle, width), ROOM(tape, Vec3, width * atoms),
-                                   ROOM(tape, float, width *tokens), ROOM(tape, int, width *tokens)}},
-                  .choices = ROOM(tape, Choice, width * MOST_CHOICES),
-                  .branch_ends = ROOM(tape, int, width),
-                  .branches = ROOM(tape, Branch, width * MOST_CHOICES),
-                  .weights = ROOM(tape, double, width *MOST_CHOICES),
-                  .count = 1,
-                  .exhaustive = true,
-                  .random = *request->random};
+    return (Tree){
+        .atoms = atoms,
+        .tokens = tokens,
+        .width = width,
+        .first_row = first_row,
+        .sampling = request->settings->sampling,
+        .jitter = request->settings->jitter,
+        .generations = {{particles, xyz, ROOM(tape, float, width *tokens), ROOM(tape, int, width *tokens)},
+                        {ROOM(tape, Particle, width), ROOM(tape, Vec3, width * atoms),
+                         ROOM(tape, float, width *tokens), ROOM(tape, int, width *tokens)}},
+        .choices = ROOM(tape, Choice, width * MOST_CHOICES),
+        .branch_ends = ROOM(tape, int, width),
+        .branches = ROOM(tape, Branch, width * MOST_CHOICES),
+        .weights = ROOM(tape, double, width *MOST_CHOICES),
+        .count = 1,
+        .exhaustive = true,
+        .random = *request->random};
 }
 
 static void plant(Batch *batch) {
@@ -107,13 +108,15 @@ static void plant(Batch *batch) {
     }
     const int cache_width = 2 * batch->weights->step.norm.width;
     for (int b = 0; b < batch->weights->step.count; b++)
-        batch->cache.memory[b] = (Tensor){ROOM(tape, float, (size_t)cache_rows *cache_width), NULL, cache_rows, cache_width};
+        batch->cache.memory[b] =
+            (Tensor){ROOM(tape, float, (size_t)cache_rows *cache_width), NULL, cache_rows, cache_width};
     batch->particles = ROOM(tape, Particle, batch->rows);
     Vec3 *xyz = batch->xyz = ROOM(tape, Vec3, batch->atoms);
     batch->trees = NEW_UNSET(tape->arena, Tree, batch->count);
     int *owners = NEW_UNSET(tape->arena, int, batch->rows);
     for (int r = 0, row = 0; r < batch->count; r++) {
-        const Tree tree = batch->trees[r] = tree_new(tape, batch->requests[r], row, batch->particles + row, xyz);
+        const Tree tree = batch->trees[r] =
+            tree_new(tape, batch->requests[r], row, batch->particles + row, xyz);
         xyz += tree.width * tree.atoms;
         for (int p = 0; p < tree.width; p++)
             owners[row++] = r;
@@ -140,9 +143,11 @@ static const float *predict(Batch *batch, const BaseRows *base_rows, int entries
         const ArenaMark mark = arena_mark(tape->arena);
         const int count = min_int(at_once, rows - first);
         const QuerySlot end = {count, count * entries_each, count * (batch->forest.token + 1)};
-        const struct beam_ask ask = {batch->forest, *step_input_new(tape, end), first, batch->cache.used, entries_each};
+        const struct beam_ask ask = {batch->forest, *step_input_new(tape, end), first, batch->cache.used,
+                                     entries_each};
         LAUNCH(tape, beam_ask, &ask, count, 1);
-        const Tensor logits = decoder_read(tape, batch->weights, &batch->prompt, base, &ask.input, &batch->cache);
+        const Tensor logits =
+            decoder_read(tape, batch->weights, &batch->prompt, base, &ask.input, &batch->cache);
         tape->kernels->softmax(probabilities + first * TORSION_BINS, logits.data, count, TORSION_BINS);
         arena_release(tape->arena, mark);
     }

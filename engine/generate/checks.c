@@ -60,8 +60,8 @@ static void limit_length(Checks *checks, int a, int b) {
                        : plain && !checks->strained ? 0.15f
                                                     : 0.22f;
     add_limit(&checks->bounds.lengths, (Limit){{a, b},
-                                        max_float(typical - under, 0.76f * radii),
-                                        min_float(typical + over, 1.185f * radii)});
+                                               max_float(typical - under, 0.76f * radii),
+                                               min_float(typical + over, 1.185f * radii)});
 }
 
 static void limit_angle(Checks *checks, int a, int centre, int b) {
@@ -172,9 +172,10 @@ static void limit_axis(Checks *checks, const Axis *axis) {
     const int ring = axis_ring_size(checks->graph, axis);
     const int *atoms = axis->atoms;
     if (axis->twisted)
-        add_limit(&checks->bounds.flat_dihedrals, (Limit){{atoms[0], atoms[1], atoms[2], atoms[3]},
-                                                   0,
-                                                   checks->graph->atoms[atoms[1]].ring_size ? 0.7f : 0.3f});
+        add_limit(&checks->bounds.flat_dihedrals,
+                  (Limit){{atoms[0], atoms[1], atoms[2], atoms[3]},
+                          0,
+                          checks->graph->atoms[atoms[1]].ring_size ? 0.7f : 0.3f});
     else
         limit_twist(checks, atoms, ring == 8 || ring == 9 || checks->strained ? 52 : 24);
 }
@@ -186,11 +187,12 @@ Checks *checks_prepare(Arena *arena, const Graph *graph, bool strained) {
     Checks *checks = NEW(arena, Checks, 1);
     *checks = (Checks){.graph = graph,
                        .strained = strained,
-                       .bounds = {.atom_count = graph->count, .lengths = {0, NEW_UNSET(arena, Limit, room)},
-                       .angles = {0, NEW_UNSET(arena, Limit, room)},
-                       .amide_contacts = {0, NEW_UNSET(arena, Limit, 4 * room)},
-                       .flat_centres = {0, NEW_UNSET(arena, Limit, graph->count)},
-                       .flat_dihedrals = {0, NEW_UNSET(arena, Limit, 2 * room)}}};
+                       .bounds = {.atom_count = graph->count,
+                                  .lengths = {0, NEW_UNSET(arena, Limit, room)},
+                                  .angles = {0, NEW_UNSET(arena, Limit, room)},
+                                  .amide_contacts = {0, NEW_UNSET(arena, Limit, 4 * room)},
+                                  .flat_centres = {0, NEW_UNSET(arena, Limit, graph->count)},
+                                  .flat_dihedrals = {0, NEW_UNSET(arena, Limit, 2 * room)}}};
     for (int i = 0; i < graph->heavy_count; i++)
         limit_atom(checks, i);
     for (int a = 0; a < graph->axis_count; a++)

@@ -63,12 +63,14 @@ Run decoding_run(Tape *tape, const Decoding *decoding, int token) {
                               : placement_is_offset(placement) ? geometry[GEOMETRY_TORSION]
                                                                : placement->torsion;
         const bool held = step < decoding->core->count;
-        moves[step - first] = (Move){
-            held ? MOVE_HELD : placement->is_token ? MOVE_TURNED : MOVE_RIGID,
-            placement_hinge(placement),
-            held ? decoding->core->xyz[placement->atom]
-                 : from_internal(geometry[GEOMETRY_LENGTH], straight ? PI : geometry[GEOMETRY_ANGLE], torsion),
-            guards_at(tape, plan, decoding->isomer, step)};
+        moves[step - first] = (Move){held                  ? MOVE_HELD
+                                     : placement->is_token ? MOVE_TURNED
+                                                           : MOVE_RIGID,
+                                     placement_hinge(placement),
+                                     held ? decoding->core->xyz[placement->atom]
+                                          : from_internal(geometry[GEOMETRY_LENGTH],
+                                                          straight ? PI : geometry[GEOMETRY_ANGLE], torsion),
+                                     guards_at(tape, plan, decoding->isomer, step)};
     }
     return (Run){end - first, SEND(tape, Move, moves, end - first)};
 }

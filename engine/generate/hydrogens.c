@@ -16,7 +16,8 @@ static int find_reference(const Graph *graph, const bool *placed, int centre, in
     return reference;
 }
 
-static void plan_end_group(HydrogenGroup *group, const Graph *graph, const Isomer *isomer, const bool *placed) {
+static void plan_end_group(HydrogenGroup *group, const Graph *graph, const Isomer *isomer,
+                           const bool *placed) {
     const Atom *atom = &graph->atoms[group->centre];
     const int behind = group->placed[0],
               reference = group->reference = find_reference(graph, placed, group->centre, behind);

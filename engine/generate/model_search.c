@@ -3,9 +3,9 @@
 
 #include "generate/adjustments.h"
 #include "generate/beam.h"
-#include "generate/hydrogens.h"
+#include "generate/open_stereo.h"
+#include "generate/polish.h"
 #include "generate/styles.h"
-#include "model/refiner.h"
 
 enum {
     NARROWEST_BEAM = 6,
@@ -59,7 +59,6 @@ static Candidates decode(Search *search, const Decoding *decoding, int wanted, b
     *exhaustive = beam_search(tape, &pool, decoding, &settings, &builder->random);
     if (!builder->core.count)
         lift_flat_rings(&pool, builder->graph);
-    hydrogens_place(tape->arena, &pool, &decoding->subject.plan, &builder->isomer);
     const int steps =
         (int)setting(builder->options->refine_steps, (float)search->weights->config.refine_steps);
     /* A core stays still, unless its own geometry may be what fails the checks. */
@@ -68,9 +67,15 @@ static Candidates decode(Search *search, const Decoding *decoding, int wanted, b
             search->refinee.mobility[i] = search->effort % 2 ? 0.1f / (float)search->effort : 0;
     /* Those that fail, such as large rings that closed badly, flow again. */
     Candidates sound = candidates_new(tape->arena, pool.count, pool.atoms);
+    Polish polish = {hydrogens_plan(tape->arena, &decoding->subject.plan, &builder->isomer),
+                     &search->weights->refiner,
+                     &search->refinee,
+                     steps,
+                     builder->checks[search->effort >= STRAINED_EFFORT],
+                     &builder->isomer};
     for (int pass = 0; pass < (steps ? REFINER_PASSES + search->effort : 1) && pool.count > 0; pass++) {
-        refiner_integrate(tape, &search->weights->refiner, &search->refinee, pool.xyz, pool.count, steps);
-        builder_check(builder, &sound, &pool, search->effort >= STRAINED_EFFORT);
+        builder_sift(builder, &sound, &pool, polish_pool(tape, &polish, &pool));
+        polish.hydrogens.count = 0;
     }
     if (builder->options->style == LANGMOL_GAS)
         favour_low_energy(tape->arena, &sound, builder->graph);
@@ -90,38 +95,6 @@ static bool try_harder(Search *search) {
     if (search->effort == STRAINED_EFFORT)
         builder_allow_strain(search->builder);
     return search->effort <= HARDEST_EFFORT && !builder_is_late(search->builder);
-}
-
-/* Whether it hardly matters which way round this end is: it has like substituents, or only hydrogen. */
-static bool is_indifferent(const Builder *builder, const Axis *axis, int end) {
-    const Atom *atom = &builder->graph->atoms[axis->atoms[1 + end]];
-    const int own = axis->atoms[3 * end];
-    bool alike = atom->degree == 3 && !atom->ring_size;
-    for (int k = 0; k < atom->degree; k++)
-        alike &= atom->links[k].atom == axis->inner[end] ||
-                 builder->canonical.classes[atom->links[k].atom] == builder->canonical.classes[own];
-    return alike || atom->heavy_degree == 1;
-}
-
-/* Settles the open stereo for which any choice can be built. Returns whether some is left. */
-static bool settle_free_stereo(Builder *builder) {
-    const Graph *graph = builder->graph;
-    bool left = false;
-    for (int i = 0; i < graph->heavy_count; i++) {
-        if (builder->isomer.centres[i] || !centre_is_stable(&graph->atoms[i]))
-            continue;
-        builder->isomer.centres[i] = centre_is_caged(&graph->atoms[i]) ? SIDE_OPEN : SIDE_PLUS;
-        left |= centre_is_caged(&graph->atoms[i]);
-    }
-    for (int a = 0; a < graph->axis_count; a++) {
-        const Axis *axis = &graph->axes[a];
-        const bool free = (axis->twisted && !graph->atoms[axis->inner[0]].ring_size) ||
-                          is_indifferent(builder, axis, 0) || is_indifferent(builder, axis, 1);
-        if (!builder->isomer.axes[a] && free)
-            builder->isomer.axes[a] = axis->twisted ? SIDE_PLUS : SIDE_TRANS;
-        left |= !builder->isomer.axes[a];
-    }
-    return left;
 }
 
 /* The decoder's favourite decides cages and double bonds. */
@@ -148,7 +121,7 @@ void search_with_model(Builder *builder, const Weights *weights) {
                      0};
     if (builder->options->refine_steps != 0)
         refiner_prepare(&builder->tape, &weights->refiner, &search.refinee, 1);
-    if (settle_free_stereo(builder) && !settle_by_trial(&search))
+    if (builder_settle_free_stereo(builder) && !settle_by_trial(&search))
         return;
     search.effort = 0;
     const Decoding *decoding = begin_decoding(&search);

@@ -45,7 +45,8 @@ static Polishing make_room(Tape *tape, const Request *request, int first_group, 
 
 static void send_lists(Tape *tape, Polishing *molecule, const Request *request) {
     const Hydrogens hydrogens = request->polish->hydrogens;
-    molecule->hydrogens = (Hydrogens){hydrogens.count, SEND(tape, HydrogenGroup, hydrogens.groups, hydrogens.count)};
+    molecule->hydrogens =
+        (Hydrogens){hydrogens.count, SEND(tape, HydrogenGroup, hydrogens.groups, hydrogens.count)};
     molecule->flow = tape_place_flow(tape, &request->flow, molecule->steps);
     molecule->bounds = send_bounds(tape, checks_bounds(request->polish->checks));
 }
@@ -83,7 +84,8 @@ static void polish_batch(Tape *tape, void *const *requests, int count) {
     const Vec3 *moved = RECEIVE(tape, Vec3, xyz, atoms);
     for (int r = 0; r < count && !tape_has_failed(tape); r++) {
         const Request *request = requests[r];
-        memcpy(request->faults, faults + molecules[r].first_group * LANES, sizeof(Fault) * (size_t)request->pool->count);
+        memcpy(request->faults, faults + molecules[r].first_group * LANES,
+               sizeof(Fault) * (size_t)request->pool->count);
         memcpy(request->pool->xyz, moved, sizeof(Vec3) * pool_atoms(request->pool));
         moved += pool_atoms(request->pool);
     }
@@ -98,8 +100,9 @@ static bool polish_on_device(Tape *tape, const Polish *polish, const Candidates 
         request.flow = refiner_flow(tape, polish->weights, polish->refinee, polish->steps);
     /* Each lane's coordinates and its share of the chosen contacts; each pair's terms; each atom's lists. */
     const size_t atoms = (size_t)pool->atoms, pairs = atoms * atoms / 2;
-    const size_t numbers = (size_t)group_count(pool->count) * (LANES * 3 * (POLISH_SETS + 1) * atoms + pairs) +
-                           12 * pairs + 256 * atoms + (size_t)polish->steps * LANES * LAYER_PARAMETERS * request.flow.layers;
+    const size_t numbers =
+        (size_t)group_count(pool->count) * (LANES * 3 * (POLISH_SETS + 1) * atoms + pairs) + 12 * pairs +
+        256 * atoms + (size_t)polish->steps * LANES * LAYER_PARAMETERS * request.flow.layers;
     const bool done = gpu_submit(tape->gpu, (GpuJob){polish_batch, NULL, &request, sizeof(float) * numbers});
     arena_release(tape->arena, mark);
     return done;

@@ -1,20 +1,29 @@
 /* A ring of molecules: the caller fills it, workers take the oldest that is waiting, and the caller empties
- * it in order. */
+ * it in order. With a GPU there are many more workers than cores, since most wait for it at any time. */
 #include "generate/generate.h"
 
 #include "base/error.h"
 #include "base/system.h"
+#include "gpu/gpu.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 
 enum {
-    SLOTS_PER_THREAD = 8,      /* so that one slow molecule leaves the other threads something to do */
-    MOST_IDLE_BYTES = 48 << 20 /* of scratch memory that a thread keeps after a large molecule */
+    SLOTS_PER_THREAD = 8,       /* so that one slow molecule leaves the other threads something to do */
+    MOST_IDLE_BYTES = 48 << 20, /* of scratch memory that a thread keeps after a large molecule */
+    GPU_WORKERS_PER_THREAD = 32,
+    FEWEST_GPU_WORKERS = 64,
+    MOST_GPU_WORKERS = 512,
+    SLOTS_PER_GPU_WORKER = 2,
+    /* Opening a GPU costs about what these conformers do. With few for each molecule it has little to do. */
+    CONFORMERS_BEFORE_GPU = 50000,
+    FEWEST_CONFORMERS_FOR_GPU = 10
 };
 
 typedef struct {
     const langmol_molecule *molecule;
+    langmol_device device;
     langmol_ensemble ensemble;
     langmol_error error;
     bool done;
@@ -25,10 +34,13 @@ struct langmol_queue {
     langmol_options options;
     pthread_mutex_t lock;
     pthread_cond_t work_waiting, oldest_done;
-    size_t pushed, started, popped, capacity;
+    sem_t cores;
+    size_t pushed, started, popped;
+    size_t capacity, slot_count; /* the first grows to the second when the GPU is taken */
+    langmol_device device;       /* of the next molecule; AUTO while that is undecided */
     bool closing;
     Arena arena; /* for when there are no workers */
-    int most_workers, worker_count;
+    int most_workers, gpu_workers, worker_count;
     pthread_t *workers;
     Slot slots[];
 };
@@ -36,10 +48,16 @@ struct langmol_queue {
 /* Called with the lock held, which it lets go while it works. */
 static void build_next(langmol_queue *queue, Arena *arena) {
     const size_t ticket = queue->started++;
-    Slot *slot = &queue->slots[ticket % queue->capacity];
+    Slot *slot = &queue->slots[ticket % queue->slot_count];
     pthread_mutex_unlock(&queue->lock);
+    langmol_options options = queue->options;
+    options.device = slot->device;
+    semaphore_take(&queue->cores);
+    gpu_share_cores(&queue->cores);
     slot->error.status =
-        generate_in(arena, &slot->ensemble, queue->model, slot->molecule, &queue->options, &slot->error);
+        generate_in(arena, &slot->ensemble, queue->model, slot->molecule, &options, &slot->error);
+    gpu_share_cores(NULL);
+    sem_post(&queue->cores);
     if (arena->held > MOST_IDLE_BYTES)
         arena_free(arena);
     pthread_mutex_lock(&queue->lock);
@@ -63,14 +81,34 @@ static void *work(void *context) {
     return NULL;
 }
 
+static void take_gpu(langmol_queue *queue) {
+    queue->device = LANGMOL_DEVICE_CUDA;
+    queue->most_workers = queue->gpu_workers;
+    queue->capacity = queue->slot_count;
+}
+
+/* Counting work, not time, makes the switch fall on the same molecule in every run. */
+static void consider_gpu(langmol_queue *queue) {
+    const int conformers = queue->options.conformers;
+    if (conformers < FEWEST_CONFORMERS_FOR_GPU || queue->pushed * conformers < CONFORMERS_BEFORE_GPU)
+        return;
+    queue->device = LANGMOL_DEVICE_CPU;
+    if (langmol_gpu_name(NULL))
+        take_gpu(queue);
+}
+
 langmol_status langmol_queue_open(langmol_queue **opened, const langmol_model *model,
                                   const langmol_options *options, langmol_error *error) {
     *opened = NULL;
     TRY(options_validate(options, error));
+    Gpu *gpu = NULL;
+    TRY(gpu_choose(&gpu, options->device, error));
     const int threads = thread_count(options->threads);
-    const size_t capacity = threads == 1 ? 1 : (size_t)threads * SLOTS_PER_THREAD;
+    const int gpu_workers =
+        max_int(threads, clamp_int(threads * GPU_WORKERS_PER_THREAD, FEWEST_GPU_WORKERS, MOST_GPU_WORKERS));
+    const size_t slot_count = (size_t)max_int(threads * SLOTS_PER_THREAD, gpu_workers * SLOTS_PER_GPU_WORKER);
     langmol_queue *queue =
-        calloc(1, sizeof *queue + capacity * sizeof(Slot) + (size_t)threads * sizeof(pthread_t));
+        calloc(1, sizeof *queue + slot_count * sizeof(Slot) + (size_t)gpu_workers * sizeof(pthread_t));
     if (!queue)
         return FAIL_NO_MEMORY(error);
     *queue = (langmol_queue){.model = model,
@@ -78,9 +116,15 @@ langmol_status langmol_queue_open(langmol_queue **opened, const langmol_model *m
                              .lock = PTHREAD_MUTEX_INITIALIZER,
                              .work_waiting = PTHREAD_COND_INITIALIZER,
                              .oldest_done = PTHREAD_COND_INITIALIZER,
-                             .capacity = capacity,
+                             .capacity = threads == 1 ? 1 : (size_t)threads * SLOTS_PER_THREAD,
+                             .slot_count = slot_count,
+                             .device = options->device,
                              .most_workers = threads == 1 ? 0 : threads,
-                             .workers = (pthread_t *)(queue->slots + capacity)};
+                             .gpu_workers = gpu_workers,
+                             .workers = (pthread_t *)(queue->slots + slot_count)};
+    sem_init(&queue->cores, 0, (unsigned)threads);
+    if (gpu)
+        take_gpu(queue);
     *opened = queue;
     return LANGMOL_OK;
 }
@@ -93,8 +137,10 @@ langmol_status langmol_queue_push(langmol_queue *queue, const langmol_molecule *
                                   langmol_error *error) {
     if (langmol_queue_is_full(queue))
         return FAIL(error, LANGMOL_BAD_ARGUMENT, "the queue is full");
+    if (queue->device == LANGMOL_DEVICE_AUTO)
+        consider_gpu(queue);
     pthread_mutex_lock(&queue->lock);
-    queue->slots[queue->pushed++ % queue->capacity] = (Slot){.molecule = molecule};
+    queue->slots[queue->pushed++ % queue->slot_count] = (Slot){.molecule = molecule, .device = queue->device};
     pthread_cond_signal(&queue->work_waiting);
     pthread_mutex_unlock(&queue->lock);
     if (queue->worker_count < queue->most_workers &&
@@ -107,7 +153,7 @@ langmol_status langmol_queue_pop(langmol_queue *queue, langmol_ensemble *ensembl
     *ensemble = (langmol_ensemble){0};
     if (queue->popped == queue->pushed)
         return FAIL(error, LANGMOL_BAD_ARGUMENT, "the queue is empty");
-    const Slot *slot = &queue->slots[queue->popped % queue->capacity];
+    const Slot *slot = &queue->slots[queue->popped % queue->slot_count];
     pthread_mutex_lock(&queue->lock);
     while (!slot->done) {
         if (queue->worker_count == 0)
@@ -133,7 +179,8 @@ void langmol_queue_close(langmol_queue *queue) {
     for (int w = 0; w < queue->worker_count; w++)
         pthread_join(queue->workers[w], NULL);
     for (; queue->popped < queue->pushed; queue->popped++)
-        langmol_ensemble_free(&queue->slots[queue->popped % queue->capacity].ensemble);
+        langmol_ensemble_free(&queue->slots[queue->popped % queue->slot_count].ensemble);
     arena_free(&queue->arena);
+    sem_destroy(&queue->cores);
     free(queue);
 }

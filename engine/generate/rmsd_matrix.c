@@ -33,9 +33,13 @@ static void measure_batch(Tape *tape, void *const *requests, int count) {
     for (int r = 0, row = 0; r < count; r++) {
         const Request *request = requests[r];
         const Symmetry *symmetry = request->symmetry;
-        pools[r] = (RmsdPool){row, symmetry->points, symmetry->order_count,
+        pools[r] = (RmsdPool){row,
+                              symmetry->points,
+                              symmetry->order_count,
                               SEND(tape, int, symmetry->orders, symmetry->order_count * symmetry->points),
-                              SEND(tape, float, request->lanes, lane_floats(request)), next, request->rmsd.width};
+                              SEND(tape, float, request->lanes, lane_floats(request)),
+                              next,
+                              request->rmsd.width};
         next += tensor_size(request->rmsd);
         for (int c = 0; c < request->rmsd.rows; c++)
             owners[row++] = r;
@@ -57,8 +61,8 @@ static void measure_here(Tape *tape, const Request *request) {
     for (int a = 0; a < request->rmsd.rows; a++) {
         float *row = tensor_row(request->rmsd, a);
         lane_store(one, request->lanes + (size_t)(a / LANES) * n * 3 * LANES, a % LANES, n);
-        tape->kernels->deviations(row, (const float *)one, request->lanes, group_count(a), n, symmetry->orders,
-                                  symmetry->order_count);
+        tape->kernels->deviations(row, (const float *)one, request->lanes, group_count(a), n,
+                                  symmetry->orders, symmetry->order_count);
         for (int b = 0; b < a; b++)
             tensor_row(request->rmsd, b)[a] = row[b] = sqrtf(row[b]);
         row[a] = 0;
@@ -67,8 +71,8 @@ static void measure_here(Tape *tape, const Request *request) {
 
 Tensor rmsd_matrix(Tape *tape, const float *lanes, int count, const Symmetry *symmetry) {
     Request request = {lanes, symmetry, tape_constant(tape, count, group_count(count) * LANES)};
-    const size_t numbers = tensor_size(request.rmsd) + lane_floats(&request) +
-                           (size_t)symmetry->order_count * symmetry->points;
+    const size_t numbers =
+        tensor_size(request.rmsd) + lane_floats(&request) + (size_t)symmetry->order_count * symmetry->points;
     if (count < FEWEST_FOR_DEVICE ||
         !gpu_submit(tape->gpu, (GpuJob){measure_batch, NULL, &request, sizeof(float) * numbers}))
         measure_here(tape, &request);

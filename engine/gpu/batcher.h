@@ -6,7 +6,9 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-enum { GPU_LINES = 4 }; /* batches under way at once, so that copies and the host's part overlap the kernels */
+enum {
+    GPU_LINES = 4
+}; /* batches under way at once, so that copies and the host's part overlap the kernels */
 
 typedef struct {
     Stream stream;

@@ -50,12 +50,17 @@ static Outcome build(Tape *tape, const Weights *weights, const Canonical *canoni
                                               canonical->classes, LANGMOL_SOURCE_GAS);
     Outcome outcome = {.pool = candidates_new(arena, WIDTH, ATOMS)};
     Random random = random_seeded(1, 0);
-    beam_search(tape, &outcome.pool, decoding, &(BeamSettings){.width = WIDTH, .sampling = {1, 1, 0.1f, 4}}, &random);
+    beam_search(tape, &outcome.pool, decoding, &(BeamSettings){.width = WIDTH, .sampling = {1, 1, 0.1f, 4}},
+                &random);
 
     Refinee refinee = {.graph = graph, .source = LANGMOL_SOURCE_GAS};
     refiner_prepare(tape, &weights->refiner, &refinee, 1);
-    const Polish polish = {hydrogens_plan(arena, &decoding->subject.plan, &canonical->isomer), &weights->refiner,
-                           &refinee, 1, checks_prepare(arena, graph, false), &canonical->isomer};
+    const Polish polish = {hydrogens_plan(arena, &decoding->subject.plan, &canonical->isomer),
+                           &weights->refiner,
+                           &refinee,
+                           1,
+                           checks_prepare(arena, graph, false),
+                           &canonical->isomer};
     outcome.faults = polish_pool(tape, &polish, &outcome.pool);
 
     const Symmetry symmetry = symmetry_find(arena, graph);
@@ -81,7 +86,8 @@ static bool agree(const Outcome *a, const Outcome *b) {
     bool same = count == b->pool.count && are_close(a->pool.scores, b->pool.scores, count) &&
                 are_close((const float *)a->pool.xyz, (const float *)b->pool.xyz, count * ATOMS * 3);
     for (int c = 0; c < count && same; c++)
-        same = a->faults[c] == b->faults[c] && are_close(tensor_row(a->rmsd, c), tensor_row(b->rmsd, c), count);
+        same =
+            a->faults[c] == b->faults[c] && are_close(tensor_row(a->rmsd, c), tensor_row(b->rmsd, c), count);
     return same;
 }
 
@@ -89,7 +95,8 @@ static langmol_status check_task(Arena *arena, void *gpu, langmol_error *error) 
     const langmol_molecule molecule = hexene(arena);
     int fragments = 0;
     Canonical canonical;
-    TRY(canonical_build(arena, &canonical, &molecule, *molecule_fragments(arena, &molecule, &fragments), error));
+    TRY(canonical_build(arena, &canonical, &molecule, *molecule_fragments(arena, &molecule, &fragments),
+                        error));
     const Weights *weights = random_weights(arena);
     Tape tape = {.arena = arena, .kernels = kernels_cpu()};
     const Outcome here = build(&tape, weights, &canonical);
@@ -97,7 +104,8 @@ static langmol_status check_task(Arena *arena, void *gpu, langmol_error *error) 
     const Outcome there = build(&tape, weights, &canonical);
     if (!agree(&here, &there))
         return FAIL(error, LANGMOL_GAVE_UP, "its results differ from the CPU's");
-    return gpu_tally(gpu).jobs == JOBS ? LANGMOL_OK : FAIL(error, LANGMOL_NO_MEMORY, "too little of its memory is free");
+    return gpu_tally(gpu).jobs == JOBS ? LANGMOL_OK
+                                       : FAIL(error, LANGMOL_NO_MEMORY, "too little of its memory is free");
 }
 
 langmol_status gpu_self_check(Gpu *gpu, langmol_error *error) {

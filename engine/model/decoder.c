@@ -131,7 +131,8 @@ TokenFacts decoder_facts(Tape *tape, BaseRows *base, const Subject *subject, int
     const Plan *plan = &subject->plan;
     const Placement *own = plan_token(plan, token);
     const int placed_count = plan->tokens[token], first_base_row = base->count;
-    int *relations = NEW_UNSET(tape->arena, int, token + 1), *placed = NEW_UNSET(tape->arena, int, placed_count);
+    int *relations = NEW_UNSET(tape->arena, int, token + 1),
+        *placed = NEW_UNSET(tape->arena, int, placed_count);
     for (int t = 0; t <= token; t++) {
         const int other = plan_token(plan, t)->parent;
         relations[t] = graph_hops(plan->graph, own->parent, other) > STEP_REACH
@@ -160,7 +161,8 @@ TokenFacts decoder_facts(Tape *tape, BaseRows *base, const Subject *subject, int
                         .relations = SEND(tape, int, relations, token + 1)};
 }
 
-Tensor decoder_view_base(Tape *tape, const DecoderWeights *weights, const Prompt *prompt, const BaseRows *rows) {
+Tensor decoder_view_base(Tape *tape, const DecoderWeights *weights, const Prompt *prompt,
+                         const BaseRows *rows) {
     const Tensor base = tape_gather(tape, prompt->view_atoms, rows->atoms, rows->count, 1);
     tape_add_gather(tape, base, prompt->view_tokens, rows->tokens, 1);
     tape_add_gather(tape, base, weights->view_relation, rows->relations, 2);
@@ -168,12 +170,13 @@ Tensor decoder_view_base(Tape *tape, const DecoderWeights *weights, const Prompt
 }
 
 const StepInput *step_input_new(Tape *tape, QuerySlot end) {
-    const StepInput input = {
-        tape_cleared(tape, sizeof(float) * (size_t)end.row * QUERY_NUMBERS),
-        ROOM(tape, int, end.row),
-        {end.row, end.entry, ROOM(tape, int, end.row), ROOM(tape, int, end.row), ROOM(tape, int, end.entry),
-         ROOM(tape, float, (size_t)end.entry * VIEW_FEATURES), ROOM(tape, float, end.entry)},
-        {end.row, tape_cleared(tape, sizeof(int) * ((size_t)end.row + 1)), ROOM(tape, int, end.link), ROOM(tape, int, end.link), end.link}};
+    const StepInput input = {tape_cleared(tape, sizeof(float) * (size_t)end.row * QUERY_NUMBERS),
+                             ROOM(tape, int, end.row),
+                             {end.row, end.entry, ROOM(tape, int, end.row), ROOM(tape, int, end.row),
+                              ROOM(tape, int, end.entry), ROOM(tape, float, (size_t)end.entry *VIEW_FEATURES),
+                              ROOM(tape, float, end.entry)},
+                             {end.row, tape_cleared(tape, sizeof(int) * ((size_t)end.row + 1)),
+                              ROOM(tape, int, end.link), ROOM(tape, int, end.link), end.link}};
     return COPY(tape->arena, StepInput, &input, 1);
 }
 
@@ -184,7 +187,8 @@ Tensor decoder_read(Tape *tape, const DecoderWeights *weights, const Prompt *pro
     const Tensor x = tape_gather(tape, prompt->context, input->context_rows, rows, 1);
     tape_add_linear(tape, x, (Tensor){input->numbers, NULL, rows, QUERY_NUMBERS}, weights->step_in);
     tape_add_linear(tape, x, pooled, weights->view_out);
-    return tape_linear(tape, stack_forward(tape, &weights->step, x, &input->links, cache), weights->torsion_out);
+    return tape_linear(tape, stack_forward(tape, &weights->step, x, &input->links, cache),
+                       weights->torsion_out);
 }
 
 static bool starts_token(const Query *queries, int q) {
@@ -219,12 +223,12 @@ Tensor decoder_step(Tape *tape, const DecoderWeights *weights, const Prompt *pro
 const DecoderWeights *decoder_place_step(Tape *tape, const DecoderWeights *weights) {
     DecoderWeights *placed = COPY(tape->arena, DecoderWeights, weights, 1);
     Tensor *const own[] = {&placed->view_relation, &placed->view_position, &placed->view_out,
-                           &placed->step_in, &placed->step.norm, &placed->torsion_out};
+                           &placed->step_in,       &placed->step.norm,     &placed->torsion_out};
     for (int t = 0; t < COUNT_OF(own); t++)
         *own[t] = tape_place(tape, *own[t]);
     for (Block *block = placed->step.blocks; block < placed->step.blocks + placed->step.count; block++) {
-        Tensor *const parts[] = {&block->attention_norm, &block->query, &block->memory, &block->bias,
-                                 &block->output, &block->feed_norm, &block->up, &block->down};
+        Tensor *const parts[] = {&block->attention_norm, &block->query,     &block->memory, &block->bias,
+                                 &block->output,         &block->feed_norm, &block->up,     &block->down};
         for (int t = 0; t < COUNT_OF(parts); t++)
             *parts[t] = tape_place(tape, *parts[t]);
     }

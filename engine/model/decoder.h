@@ -47,7 +47,8 @@ const DecoderWeights *decoder_place_step(Tape *tape, const DecoderWeights *weigh
 BaseRows base_rows_new(Arena *arena, size_t most);
 /* Also adds the token's rows to `base`. */
 TokenFacts decoder_facts(Tape *tape, BaseRows *base, const Subject *subject, int token);
-Tensor decoder_view_base(Tape *tape, const DecoderWeights *weights, const Prompt *prompt, const BaseRows *rows);
+Tensor decoder_view_base(Tape *tape, const DecoderWeights *weights, const Prompt *prompt,
+                         const BaseRows *rows);
 /* With room for the slots before `end`, which query_fill then fills. */
 const StepInput *step_input_new(Tape *tape, QuerySlot end);
 /* Returns logits. */

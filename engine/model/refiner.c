@@ -241,8 +241,14 @@ static Flow flow_at_times(Tape *tape, const RefinerWeights *weights, const Refin
         }
     }
     tape_add_squashed(tape, schedule, tape_linear(tape, clock, weights->schedule), span);
-    return (Flow){molecule->graph->count, width / LAYER_PARAMETERS, molecule->mobility, molecule->springs,
-                  contacts, molecule->planes, schedule.data, schedule.gradient};
+    return (Flow){molecule->graph->count,
+                  width / LAYER_PARAMETERS,
+                  molecule->mobility,
+                  molecule->springs,
+                  contacts,
+                  molecule->planes,
+                  schedule.data,
+                  schedule.gradient};
 }
 
 void refiner_predict(Tape *tape, const RefinerWeights *weights, const Refinee *molecule, Terms contacts,
@@ -279,7 +285,8 @@ static void integrate_together(Tape *tape, const RefinerWeights *weights, const 
         flow.contacts.count = 0;
         for (int t = 0; t < contacts.count; t++) {
             chosen[flow.contacts.count] = t;
-            flow.contacts.count += pair_is_near(tensor_row(x, g), contacts.atoms[2 * t], contacts.atoms[2 * t + 1]);
+            flow.contacts.count +=
+                pair_is_near(tensor_row(x, g), contacts.atoms[2 * t], contacts.atoms[2 * t + 1]);
         }
         tape->kernels->integrate(tensor_row(x, g), tensor_row(x, groups), &flow, steps);
     }

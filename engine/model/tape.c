@@ -96,9 +96,11 @@ static void gather_backward(const Kernels *kernels, const Operation *op) {
 void tape_add_gather(Tape *tape, Tensor sum, Tensor table, const int *index, int terms) {
     const Tensor out = tape_place(tape, sum);
     table = tape_place(tape, table);
-    index = SEND(tape, int, index, (size_t)sum.rows * terms);
+    index = SEND(tape, int, index, (size_t)sum.rows *terms);
     tape->kernels->gather(out.data, table.data, index, out.rows, terms, out.width);
-    tape_record(tape, (Operation){.backward = gather_backward, .out = out, .a = table, .layout = index, .terms = terms});
+    tape_record(
+        tape,
+        (Operation){.backward = gather_backward, .out = out, .a = table, .layout = index, .terms = terms});
     tape_put_back(tape, sum, out);
 }
 
@@ -118,7 +120,8 @@ Tensor tape_rmsnorm(Tape *tape, Tensor x, Tensor gain, float epsilon) {
     gain = tape_place(tape, gain);
     const Tensor out = tape_unset(tape, x.rows, x.width);
     tape->kernels->rmsnorm(out.data, x.data, gain.data, x.rows, x.width, epsilon);
-    tape_record(tape, (Operation){.backward = rmsnorm_backward, .out = out, .a = x, .b = gain, .rate = epsilon});
+    tape_record(tape,
+                (Operation){.backward = rmsnorm_backward, .out = out, .a = x, .b = gain, .rate = epsilon});
     return out;
 }
 
@@ -156,7 +159,8 @@ static void attention_backward(const Kernels *kernels, const Operation *op) {
 static const AttentionLinks *send_links(Tape *tape, const AttentionLinks *links) {
     const int total = links->total ? links->total : links->start[links->queries];
     const AttentionLinks sent = {links->queries, SEND(tape, int, links->start, links->queries + 1),
-                                 SEND(tape, int, links->key, total), SEND(tape, int, links->relation, total), total};
+                                 SEND(tape, int, links->key, total), SEND(tape, int, links->relation, total),
+                                 total};
     return COPY(tape->arena, AttentionLinks, &sent, 1);
 }
 
@@ -166,7 +170,7 @@ Tensor tape_attention(Tape *tape, Tensor query, Tensor memory, Tensor bias, cons
     bias = tape_place(tape, bias);
     links = send_links(tape, links);
     const Tensor out = tape_unset(tape, query.rows, query.width);
-    float *weights = ROOM(tape, float, (size_t)links->total * HEADS);
+    float *weights = ROOM(tape, float, (size_t)links->total *HEADS);
     tape->kernels->attention(out.data, weights, query.data, memory.data, bias.data, links, query.width);
     tape_record(tape, (Operation){.backward = attention_backward,
                                   .out = out,
@@ -184,9 +188,12 @@ static void pool_backward(const Kernels *kernels, const Operation *op) {
 }
 
 static const View *send_view(Tape *tape, const View *view) {
-    const View sent = {view->rows, view->entries, SEND(tape, int, view->start, view->rows), SEND(tape, int, view->end, view->rows),
+    const View sent = {view->rows,
+                       view->entries,
+                       SEND(tape, int, view->start, view->rows),
+                       SEND(tape, int, view->end, view->rows),
                        SEND(tape, int, view->base_row, view->entries),
-                       SEND(tape, float, view->features, (size_t)view->entries * VIEW_FEATURES),
+                       SEND(tape, float, view->features, (size_t)view->entries *VIEW_FEATURES),
                        SEND(tape, float, view->weight, view->entries)};
     return COPY(tape->arena, View, &sent, 1);
 }
@@ -206,17 +213,23 @@ static void flow_backward(const Kernels *kernels, const Operation *op) {
 }
 
 static Terms place_terms(Tape *tape, Terms terms, int atoms_each) {
-    const Tensor parameters = tape_place(tape, (Tensor){terms.parameters, terms.gradient, terms.count, LANES});
-    return (Terms){terms.count, SEND(tape, int, terms.atoms, terms.count * atoms_each), parameters.data,
+    const Tensor parameters =
+        tape_place(tape, (Tensor){terms.parameters, terms.gradient, terms.count, LANES});
+    return (Terms){terms.count, SEND(tape, int, terms.atoms, terms.count *atoms_each), parameters.data,
                    parameters.gradient, NULL};
 }
 
 Flow tape_place_flow(Tape *tape, const Flow *flow, int steps) {
-    const Tensor schedule = tape_place(tape, (Tensor){(float *)flow->schedule, flow->schedule_gradient, steps * LANES,
-                                                      flow->layers * LAYER_PARAMETERS});
-    return (Flow){flow->atom_count, flow->layers, SEND(tape, float, flow->mobility, flow->atom_count),
-                  place_terms(tape, flow->springs, 2), place_terms(tape, flow->contacts, 2),
-                  place_terms(tape, flow->planes, 4), schedule.data, schedule.gradient};
+    const Tensor schedule = tape_place(tape, (Tensor){(float *)flow->schedule, flow->schedule_gradient,
+                                                      steps * LANES, flow->layers * LAYER_PARAMETERS});
+    return (Flow){flow->atom_count,
+                  flow->layers,
+                  SEND(tape, float, flow->mobility, flow->atom_count),
+                  place_terms(tape, flow->springs, 2),
+                  place_terms(tape, flow->contacts, 2),
+                  place_terms(tape, flow->planes, 4),
+                  schedule.data,
+                  schedule.gradient};
 }
 
 void tape_flow(Tape *tape, Tensor x, const Flow *flow) {
@@ -226,6 +239,8 @@ void tape_flow(Tape *tape, Tensor x, const Flow *flow) {
     const Tensor scratch = {ROOM(tape, float, 2 * tensor_size(x)), NULL, 2 * x.rows, x.width};
     float *trace = tape->recording ? ROOM(tape, float, tensor_size(scratch) * flow->layers) : NULL;
     tape->kernels->flow(moved.data, scratch.data, trace, placed);
-    tape_record(tape, (Operation){.backward = flow_backward, .out = moved, .a = scratch, .layout = placed, .saved = trace});
+    tape_record(
+        tape,
+        (Operation){.backward = flow_backward, .out = moved, .a = scratch, .layout = placed, .saved = trace});
     tape_put_back(tape, x, moved);
 }

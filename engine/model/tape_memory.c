@@ -22,7 +22,8 @@ static bool is_in_place(const Tape *tape, const void *array) {
 }
 
 void *tape_room(Tape *tape, size_t bytes) {
-    return tape->stream ? take_device_memory(tape, bytes, ROOM_ALIGNMENT) : arena_allocate(tape->arena, bytes);
+    return tape->stream ? take_device_memory(tape, bytes, ROOM_ALIGNMENT)
+                        : arena_allocate(tape->arena, bytes);
 }
 
 void *tape_cleared(Tape *tape, size_t bytes) {
@@ -76,7 +77,9 @@ Tensor tape_place(Tape *tape, Tensor tensor) {
     Tensor placed = {tape_send(tape, tensor.data, bytes_of(tensor)), NULL, tensor.rows, tensor.width};
     if (tape->recording && tensor.gradient) {
         placed.gradient = tape_cleared(tape, bytes_of(tensor));
-        tape_record(tape, (Operation){.backward = place_backward, .out = placed, .a = tensor,
+        tape_record(tape, (Operation){.backward = place_backward,
+                                      .out = placed,
+                                      .a = tensor,
                                       .saved = arena_allocate(tape->arena, bytes_of(tensor))});
     }
     return placed;
@@ -94,7 +97,9 @@ void tape_put_back(Tape *tape, Tensor tensor, Tensor placed) {
         return;
     stream_download(tape->stream, tensor.data, placed.data, bytes_of(tensor));
     if (tape->recording && placed.gradient)
-        tape_record(tape, (Operation){.backward = put_back_backward, .out = tensor, .a = placed,
+        tape_record(tape, (Operation){.backward = put_back_backward,
+                                      .out = tensor,
+                                      .a = placed,
                                       .saved = tape_room(tape, bytes_of(tensor))});
 }
 

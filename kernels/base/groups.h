@@ -34,7 +34,8 @@ SHARED void lane_store(Vec3 *xyz, const float *x, int lane, int atoms) {
 SHARED bool pair_is_near(const float *x, int a, int b) {
     int near[LANES], any = 0;
     for (int lane = 0; lane < LANES; lane++)
-        near[lane] = distance_squared(lane_get(x, a, lane), lane_get(x, b, lane)) < square(CONTACT_RANGE) ? -1 : 0;
+        near[lane] =
+            distance_squared(lane_get(x, a, lane), lane_get(x, b, lane)) < square(CONTACT_RANGE) ? -1 : 0;
     for (int lane = 0; lane < LANES; lane++)
         any |= near[lane];
     return any;

@@ -3,15 +3,15 @@
 
 #include <pthread.h>
 
-#define DEFINE_TABLE(variant) \
-    void fill_entries_##variant(Kernels *table), fill_linear_##variant(Kernels *table), \
-        fill_text_##variant(Kernels *table), fill_energy_##variant(Kernels *table); \
-    static void fill_##variant(Kernels *table) { \
-        *table = (Kernels){.name = #variant, .product = blas_product}; \
-        fill_entries_##variant(table); \
-        fill_linear_##variant(table); \
-        fill_text_##variant(table); \
-        fill_energy_##variant(table); \
+#define DEFINE_TABLE(variant)                                                                                \
+    void fill_entries_##variant(Kernels *table), fill_linear_##variant(Kernels *table),                      \
+        fill_text_##variant(Kernels *table), fill_energy_##variant(Kernels *table);                          \
+    static void fill_##variant(Kernels *table) {                                                             \
+        *table = (Kernels){.name = #variant, .product = blas_product};                                       \
+        fill_entries_##variant(table);                                                                       \
+        fill_linear_##variant(table);                                                                        \
+        fill_text_##variant(table);                                                                          \
+        fill_energy_##variant(table);                                                                        \
     }
 
 DEFINE_TABLE(portable)

@@ -24,15 +24,16 @@ static const char *problem(cublasStatus_t status) {
     return status == CUBLAS_STATUS_SUCCESS ? nullptr : cublasGetStatusString(status);
 }
 
-#define TRY(call) \
-    if (const char *failure = problem(call)) \
+#define TRY(call)                                                                                            \
+    if (const char *failure = problem(call))                                                                 \
     return failure
 
-#define DEFINE_KERNEL(name) \
-    static __global__ void __launch_bounds__(BLOCK) name##_kernel(struct name arguments, long count, int columns) { \
-        const long index = (long)blockIdx.x * BLOCK + threadIdx.x; \
-        if (index < count) \
-            name##_at(&arguments, index / columns, (int)(index % columns)); \
+#define DEFINE_KERNEL(name)                                                                                  \
+    static __global__ void __launch_bounds__(BLOCK)                                                          \
+        name##_kernel(struct name arguments, long count, int columns) {                                      \
+        const long index = (long)blockIdx.x * BLOCK + threadIdx.x;                                           \
+        if (index < count)                                                                                   \
+            name##_at(&arguments, index / columns, (int)(index % columns));                                  \
     }
 ELEMENTS(DEFINE_KERNEL)
 
@@ -51,7 +52,8 @@ static size_t free_bytes() {
 
 static void *allocate(size_t bytes, bool pinned) {
     void *memory = nullptr;
-    return (pinned ? cudaMallocHost(&memory, bytes) : cudaMalloc(&memory, bytes)) == cudaSuccess ? memory : nullptr;
+    return (pinned ? cudaMallocHost(&memory, bytes) : cudaMalloc(&memory, bytes)) == cudaSuccess ? memory
+                                                                                                 : nullptr;
 }
 
 static void release(void *memory, bool pinned) {
@@ -102,7 +104,8 @@ static const char *launch(void *queue, Element element, const void *arguments, l
     long count = rows * columns;
     void *parameters[] = {(void *)arguments, &count, &columns};
     const dim3 blocks((unsigned)((count + BLOCK - 1) / BLOCK));
-    return problem(cudaLaunchKernel(kernels[element], blocks, dim3(BLOCK), parameters, 0, ((Queue *)queue)->stream));
+    return problem(
+        cudaLaunchKernel(kernels[element], blocks, dim3(BLOCK), parameters, 0, ((Queue *)queue)->stream));
 }
 
 /* cuBLAS's default mode keeps all of float32's precision. */
@@ -119,5 +122,6 @@ static const char *wait_for(void *opened) {
     return problem(cudaEventSynchronize(queue->idle));
 }
 
-extern "C" __attribute__((visibility("default"))) const Driver langmol_driver = {
-    ELEMENT_COUNT, TEAM, open_device, free_bytes, allocate, release, queue_open, queue_close, copy, zero, launch, gemm, wait_for};
+extern "C" __attribute__((visibility("default")))
+const Driver langmol_driver = {ELEMENT_COUNT, TEAM, open_device, free_bytes, allocate, release, queue_open,
+                               queue_close,   copy, zero,        launch,     gemm,     wait_for};

@@ -1,11 +1,11 @@
 #include "device/driver.h"
 #include "elements/all.h"
 
-#define DEFINE_LOOP(name) \
-    static void name##_loop(const void *arguments, long rows, int columns) { \
-        for (long row = 0; row < rows; row++) \
-            for (int column = 0; column < columns; column++) \
-                name##_at(arguments, row, column); \
+#define DEFINE_LOOP(name)                                                                                    \
+    static void name##_loop(const void *arguments, long rows, int columns) {                                 \
+        for (long row = 0; row < rows; row++)                                                                \
+            for (int column = 0; column < columns; column++)                                                 \
+                name##_at(arguments, row, column);                                                           \
     }
 ELEMENTS(DEFINE_LOOP)
 

@@ -8,8 +8,8 @@ const char *stream_open(Stream *stream, const Driver *driver, size_t scratch_byt
     *stream = (Stream){.driver = driver,
                        .scratch = {driver->allocate(scratch_bytes, false), scratch_bytes},
                        .staging = driver->allocate(STAGING_BYTES, true)};
-    return stream->problem =
-               stream->scratch.start && stream->staging ? driver->queue_open(&stream->queue) : "out of memory";
+    return stream->problem = stream->scratch.start && stream->staging ? driver->queue_open(&stream->queue)
+                                                                      : "out of memory";
 }
 
 void stream_close(Stream *stream) {

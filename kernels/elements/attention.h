@@ -35,7 +35,8 @@ struct attention {
 INLINED void attention_at(const struct attention *a, long row, int head) {
     const int width = a->width, *keys = a->links.key;
     const long first = a->links.start[row], end = a->links.start[row + 1];
-    const float scale = score_scale(width), *query = a->query + row * width + head, *memory = a->memory + head;
+    const float scale = score_scale(width), *query = a->query + row * width + head,
+                *memory = a->memory + head;
     float *out = a->out + row * width + head, *weights = a->weights + head;
     Lanes top = splat(-INFINITY), total = splat(0);
     for (long l = first; l < end; l++) {
@@ -53,7 +54,8 @@ INLINED void attention_at(const struct attention *a, long row, int head) {
         AT(out + c) = splat(0);
     for (long l = first; l < end; l++)
         if (keys[l] >= 0)
-            add_scaled(out, memory + (2L * keys[l] + 1) * width, AT(weights + l * HEADS) *= normaliser, width);
+            add_scaled(out, memory + (2L * keys[l] + 1) * width, AT(weights + l * HEADS) *= normaliser,
+                       width);
 }
 
 struct attention_backward {

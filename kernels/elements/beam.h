@@ -90,7 +90,8 @@ SHARED void place_run(Run run, Vec3 *xyz, float torsion) {
         }
         const Frame frame = hinge_frame(move->hinge, xyz);
         xyz[move->guards.atom] = frame_global(
-            &frame, move->kind == MOVE_TURNED ? (Vec3){at.x, at.y * cosf(torsion), at.y * sinf(torsion)} : at);
+            &frame,
+            move->kind == MOVE_TURNED ? (Vec3){at.x, at.y * cosf(torsion), at.y * sinf(torsion)} : at);
     }
 }
 
@@ -129,10 +130,11 @@ SHARED void beam_ask_at(const struct beam_ask *a, long row, int column) {
     const Tree *tree = &a->forest.trees[owner];
     const Generation *own = generation_at(tree, token);
     const int p = a->first_row + at - tree->first_row;
-    const Past past = {own->xyz + p * tree->atoms, own->torsions + p * tree->tokens, own->cache_rows + p * tree->tokens};
+    const Past past = {own->xyz + p * tree->atoms, own->torsions + p * tree->tokens,
+                       own->cache_rows + p * tree->tokens};
     own->cache_rows[p * tree->tokens + token] = a->first_cache_row + at;
-    query_fill(&a->input, (QuerySlot){at, at * a->entries_each, at * (token + 1)}, &a->forest.turns[owner].facts,
-               p < tree->count ? &past : NULL);
+    query_fill(&a->input, (QuerySlot){at, at * a->entries_each, at * (token + 1)},
+               &a->forest.turns[owner].facts, p < tree->count ? &past : NULL);
 }
 
 struct beam_choose {
@@ -201,14 +203,15 @@ SHARED void beam_branch_at(const struct beam_branch *a, long row, int column) {
     const Particle particle = own->particles[p];
     const int first = branches_before(tree, p), count = tree->branch_ends[p] - first;
     Vec3 *xyz = own->xyz + p * tree->atoms;
-    Random random = {tree->jitter_random.seed, tree->jitter_random.drawn + DRAWS_PER_NORMAL * (uint64_t)first};
+    Random random = {tree->jitter_random.seed,
+                     tree->jitter_random.drawn + DRAWS_PER_NORMAL * (uint64_t)first};
     for (int c = 0; c < count; c++) {
         const Choice choice = tree->choices[p * MOST_CHOICES + c];
         const float torsion = choice.torsion + (tree->jitter > 0 ? tree->jitter * random_normal(&random) : 0);
         place_run(turn->run, xyz, torsion);
         const float strain = run_strain(turn->run, xyz);
-        tree->branches[first + c] =
-            (Branch){p, torsion, particle.score + strain - logf(choice.probability), particle.strain + strain};
+        tree->branches[first + c] = (Branch){p, torsion, particle.score + strain - logf(choice.probability),
+                                             particle.strain + strain};
         tree->weights[first + c] = particle.weight * choice.share * exp(-(double)strain);
     }
     if (turn->is_hydrogen)
@@ -252,7 +255,8 @@ struct beam_grow {
 SHARED void beam_grow_at(const struct beam_grow *a, long row, int column) {
     (void)column;
     const Tree *tree = &a->forest.trees[a->forest.owners[row]];
-    const int p = (int)row - tree->first_row, token = a->forest.token, atoms = tree->atoms, tokens = tree->tokens;
+    const int p = (int)row - tree->first_row, token = a->forest.token, atoms = tree->atoms,
+              tokens = tree->tokens;
     if (p >= tree->count)
         return;
     const Branch branch = tree->branches[p];
@@ -260,7 +264,8 @@ SHARED void beam_grow_at(const struct beam_grow *a, long row, int column) {
     for (int i = 0; i < atoms; i++)
         children->xyz[p * atoms + i] = parents->xyz[branch.parent * atoms + i];
     for (int t = 0; t <= token; t++) {
-        children->torsions[p * tokens + t] = t < token ? parents->torsions[branch.parent * tokens + t] : branch.torsion;
+        children->torsions[p * tokens + t] =
+            t < token ? parents->torsions[branch.parent * tokens + t] : branch.torsion;
         children->cache_rows[p * tokens + t] = parents->cache_rows[branch.parent * tokens + t];
     }
     place_run(a->forest.turns[a->forest.owners[row]].run, children->xyz + p * atoms, branch.torsion);

@@ -82,7 +82,8 @@ INLINED void rmsnorm_backward_at(const struct rmsnorm_backward *a, long row, int
     const float radial = team_sum(overlap) * scale * scale / (float)a->width;
     for (int c = member; c < a->width; c += TEAM) {
         scatter(a->d_gain + c, READ(d_out + c) * READ(x + c) * scale);
-        AT(a->d_x + row * a->width + c) += (READ(d_out + c) * READ(a->gain + c) - READ(x + c) * radial) * scale;
+        AT(a->d_x + row * a->width + c) +=
+            (READ(d_out + c) * READ(a->gain + c) - READ(x + c) * radial) * scale;
     }
 }
 

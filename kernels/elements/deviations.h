@@ -53,7 +53,8 @@ INLINED Lanes squared_deviation(const struct deviations *a, long group, int lane
         for (int i = 0; i < a->points; i++) {
             const float *partner = a->one + 3 * a->orders[o * a->points + i] * a->stride;
             for (int r = 0; r < 3; r++)
-                rows[r] = points_add(rows[r], points_scale(points_at(many, i), splat(partner[r * a->stride])));
+                rows[r] =
+                    points_add(rows[r], points_scale(points_at(many, i), splat(partner[r * a->stride])));
         }
         overlap = best_overlap(rows, spread / 2, overlap);
     }

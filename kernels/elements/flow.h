@@ -102,7 +102,8 @@ typedef struct {
 
 INLINED Corner corner_of(const float *x, const int *atoms) {
     const Points origin = points_at(x, atoms[0]), a = points_sub(points_at(x, atoms[1]), origin),
-                 b = points_sub(points_at(x, atoms[2]), origin), c = points_sub(points_at(x, atoms[3]), origin);
+                 b = points_sub(points_at(x, atoms[2]), origin),
+                 c = points_sub(points_at(x, atoms[3]), origin);
     const Points normal = points_cross(b, c);
     return (Corner){{a, b, c}, {normal, points_cross(c, a), points_cross(a, b)}, points_dot(a, normal)};
 }
@@ -209,7 +210,8 @@ SHARED void flow_backward_at(const struct flow_backward *a, long row, int lane) 
             points_put(d_velocity, i, points_scale(d_step, given[MOMENTUM]));
         }
         d_given[SPRING_GAIN] = push_pairs_backward(d_x, d_force, x, flow->springs, given[SPRING_GAIN], true);
-        d_given[CONTACT_GAIN] = push_pairs_backward(d_x, d_force, x, flow->contacts, given[CONTACT_GAIN], false);
+        d_given[CONTACT_GAIN] =
+            push_pairs_backward(d_x, d_force, x, flow->contacts, given[CONTACT_GAIN], false);
         d_given[PLANE_GAIN] = push_planes_backward(d_x, d_force, x, flow->planes, given[PLANE_GAIN]);
         for (int which = 0; which < LAYER_PARAMETERS; which++)
             scheduled_backward(flow, lane, layer, which, d_given[which]);

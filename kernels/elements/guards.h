@@ -46,7 +46,8 @@ SHARED float guards_strain(const Guards *guards, const Vec3 *xyz) {
     for (int s = 0; s < guards->span_count; s++) {
         const Span span = guards->spans[s];
         const float length = distance(xyz[span.from], xyz[span.to]);
-        strain += CLOSURE_STIFFNESS * square(max_float(0, max_float(span.least - length, length - span.most)));
+        strain +=
+            CLOSURE_STIFFNESS * square(max_float(0, max_float(span.least - length, length - span.most)));
     }
     return strain;
 }

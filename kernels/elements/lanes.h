@@ -3,7 +3,8 @@
  * device, where all the elements of a launch run at the same time. So an element reads nothing that another
  * writes, and adds to what they share only through scatter and scatter_sum.
  *
- * A TEAM shares a row. Its members take every TEAMth column, and all must reach each team_sum and team_max. */
+ * A TEAM shares a row. Its members take every TEAMth column, and all must reach each team_sum and team_max.
+ */
 #pragma once
 
 #ifdef VARIANT

@@ -38,8 +38,11 @@ SHARED Workpiece workpiece_at(const Workshop *shop, long row, int lane) {
     const long group = row - molecule->first_group, set = 3L * LANES * molecule->atoms;
     const int conformer = (int)group * LANES + lane;
     float *x = molecule->sets + group * POLISH_SETS * set;
-    return (Workpiece){molecule, conformer < molecule->count,
-                       molecule->xyz + (long)min_int(conformer, molecule->count - 1) * molecule->atoms, x, x + set,
+    return (Workpiece){molecule,
+                       conformer < molecule->count,
+                       molecule->xyz + (long)min_int(conformer, molecule->count - 1) * molecule->atoms,
+                       x,
+                       x + set,
                        molecule->chosen + group * (molecule->flow.contacts.count + 1)};
 }
 
@@ -112,5 +115,6 @@ SHARED void polish_check_at(const struct polish_check *a, long row, int lane) {
         return;
     const int atoms = own.molecule->atoms;
     lane_store(own.xyz, own.x, lane, atoms);
-    a->shop.faults[row * LANES + lane] = bounds_fault(&own.molecule->bounds, own.xyz, own.scratch + lane * 3 * atoms);
+    a->shop.faults[row * LANES + lane] =
+        bounds_fault(&own.molecule->bounds, own.xyz, own.scratch + lane * 3 * atoms);
 }

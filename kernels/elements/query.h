@@ -77,7 +77,8 @@ SHARED void put_ring_end(float *row, const TokenFacts *facts, const Vec3 *xyz, c
 }
 
 /* Returns where its entries end. */
-SHARED int put_view(const View *view, int entry, const TokenFacts *facts, const Vec3 *xyz, const Frame *frame) {
+SHARED int put_view(const View *view, int entry, const TokenFacts *facts, const Vec3 *xyz,
+                    const Frame *frame) {
     for (int step = 0; step < facts->placed_count; step++) {
         const int atom = facts->placed[step];
         const Vec3 at = frame_local(frame, xyz[atom]);

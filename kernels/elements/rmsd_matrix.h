@@ -23,7 +23,8 @@ SHARED void rmsd_matrix_at(const struct rmsd_matrix *a, long row, int other) {
     if (other >= own)
         return;
     const float *one = pool->lanes + own / LANES * pool->points * 3 * LANES + own % LANES;
-    const struct deviations pair = {NULL, one, pool->lanes, LANES, pool->points, pool->orders, pool->order_count};
+    const struct deviations pair = {NULL,         one,          pool->lanes,      LANES,
+                                    pool->points, pool->orders, pool->order_count};
     pool->rmsd[own * pool->stride + other] = pool->rmsd[(long)other * pool->stride + own] =
         sqrtf(squared_deviation(&pair, other / LANES, other % LANES));
 }

@@ -58,13 +58,13 @@ SHARED int keep_likely(Choice *choices, int count, const Sampling *sampling) {
 
 /* Likeliest first, and never on the wrong `side`. Turning by a `fold`th of a circle gives the same shape. */
 SHARED int sampler_choices(Choice choices[MOST_CHOICES], const float probabilities[TORSION_BINS], Side side,
-                    int fold, const Sampling *sampling) {
+                           int fold, const Sampling *sampling) {
     const int period = TORSION_BINS / fold;
     float mass[3 * TORSION_BINS] = {0}, left = 0;
     for (int first = 0; first < TORSION_BINS; first += period)
         for (int bin = 0; bin < period; bin++)
-            if (side == SIDE_OPEN ||
-                side_agreement(side, cosf(bin_torsion(first + bin)), sinf(bin_torsion(first + bin))) > SIDE_MARGIN)
+            if (side == SIDE_OPEN || side_agreement(side, cosf(bin_torsion(first + bin)),
+                                                    sinf(bin_torsion(first + bin))) > SIDE_MARGIN)
                 mass[bin] += probabilities[first + bin] + 1e-20f;
     for (int bin = 0; bin < period; bin++)
         left += mass[period + bin] = mass[2 * period + bin] = mass[bin];

@@ -61,7 +61,7 @@ static void row_operations(void **state) {
     float *out = zeros(ROWS * WIDTH);
     kernels->squash(out, x, gain, ROWS, WIDTH);
     assert_close(out, *squashed, ROWS * WIDTH, 1e-5f);
-    kernels->rmsnorm(out, x, gain, ROWS, WIDTH);
+    kernels->rmsnorm(out, x, gain, ROWS, WIDTH, 1e-6f);
     assert_close(out, *normed, ROWS * WIDTH, 1e-4f);
     kernels->swiglu(out, x, ROWS, WIDTH);
     assert_close(out, *gated, ROWS * WIDTH, 1e-5f);
@@ -111,7 +111,8 @@ static void causal_attention(void **state) {
 }
 
 static void pooled_view(void **state) {
-    const View view = {3, (int[]){0, 2, 2, 5}, (int[]){1, 0, 2, 2, 1}, noise(5 * VIEW_FEATURES), noise(5)};
+    const View view = {
+        3, 5, (int[]){0, 2, 2}, (int[]){2, 2, 5}, (int[]){1, 0, 2, 2, 1}, noise(5 * VIEW_FEATURES), noise(5)};
     const float *base = noise(3 * VIEW_WIDTH), *w = noise(VIEW_FEATURES * VIEW_WIDTH);
     float expected[3][VIEW_WIDTH] = {0}, out[3 * VIEW_WIDTH];
     for (int e = 0; e < 5; e++) {

@@ -1,7 +1,7 @@
 /* Seeded properties of the tokenizer, the decoder's cache, the sampler and the refiner. */
 #include "support.h"
 
-#include "generate/sampler.h"
+#include "elements/sampler.h"
 #include "model/decoder.h"
 #include "model/model.h"
 #include "model/refiner.h"
@@ -34,7 +34,7 @@ static void internal_coordinates_rebuild_the_conformer(void **state) {
             const float angle =
                 at->behind == NONE ? 0 : angle_between(xyz[at->behind], xyz[at->parent], xyz[at->atom]);
             const float torsion = at->reference == NONE ? 0 : placement_torsion(at, xyz);
-            const Frame frame = placement_frame(at, built);
+            const Frame frame = hinge_frame(placement_hinge(at), built);
             built[at->atom] =
                 frame_global(&frame, from_internal(distance(xyz[at->parent], xyz[at->atom]), angle, torsion));
             assert_true(side_agreement(at->side, cosf(torsion), sinf(torsion)) > 0);

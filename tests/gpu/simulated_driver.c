@@ -1,0 +1,145 @@
+/* The host's side. A queue keeps its work back until `wait`, the latest that a GPU may do it.
+ *
+ * These variables are read when the device is opened:
+ *   SIMULATED_MEGABYTES  its free memory
+ *   SIMULATED_FAILURE    the number of the first `wait` that fails, as all later ones do
+ *   SIMULATED_FLAW       if set, products come out as zeros, and nothing says so */
+#include "commands.h"
+#include "elements/all.h"
+
+#include <pthread.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef struct {
+    size_t count, capacity;
+    Command *commands;
+} Queue;
+
+static const char LOST[] = "the simulated device is lost";
+
+static struct {
+    pthread_mutex_t lock;
+    int socket;
+    long megabytes, waits_left;
+    bool flawed;
+} device = {.lock = PTHREAD_MUTEX_INITIALIZER, .socket = -1};
+
+static long setting(const char *name, long usual) {
+    const char *text = getenv(name);
+    return text ? strtol(text, NULL, 10) : usual;
+}
+
+static const char *open_device(char name[DEVICE_NAME_BYTES]) {
+    snprintf(name, DEVICE_NAME_BYTES, "simulator");
+    device.megabytes = setting("SIMULATED_MEGABYTES", 256);
+    device.waits_left = setting("SIMULATED_FAILURE", INT32_MAX);
+    device.flawed = getenv("SIMULATED_FLAW");
+    int ends[2];
+    if (device.socket >= 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return device.socket >= 0 ? NULL : LOST;
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
+    const int failed = posix_spawn(NULL, SIMULATOR, &actions, NULL, (char *[]){SIMULATOR, NULL}, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    close(ends[1]);
+    device.socket = ends[0];
+    return failed ? LOST : NULL;
+}
+
+static size_t free_bytes(void) {
+    return (size_t)device.megabytes << 20;
+}
+
+static bool perform(const Command *command) {
+    return say(device.socket, command, sizeof *command) &&
+           (command->verb != UPLOAD || say(device.socket, command->from, command->bytes)) &&
+           (command->verb != DOWNLOAD || hear(device.socket, command->to, command->bytes));
+}
+
+static void *allocate(size_t bytes, bool pinned) {
+    if (pinned)
+        return malloc(bytes);
+    void *memory = NULL;
+    pthread_mutex_lock(&device.lock);
+    if (bytes <= free_bytes() && perform(&(Command){.verb = ALLOCATE, .bytes = bytes}))
+        hear(device.socket, &memory, sizeof memory);
+    pthread_mutex_unlock(&device.lock);
+    return memory;
+}
+
+static void release(void *memory, bool pinned) {
+    pthread_mutex_lock(&device.lock);
+    if (pinned)
+        free(memory);
+    else
+        perform(&(Command){.verb = RELEASE, .to = memory});
+    pthread_mutex_unlock(&device.lock);
+}
+
+static const char *queue_open(void **queue) {
+    return (*queue = calloc(1, sizeof(Queue))) ? NULL : LOST;
+}
+
+static void queue_close(void *queue) {
+    if (queue)
+        free(((Queue *)queue)->commands);
+    free(queue);
+}
+
+static const char *enqueue(Queue *queue, Command command) {
+    if (queue->count == queue->capacity) {
+        Command *grown = realloc(queue->commands, (2 * queue->capacity + 64) * sizeof command);
+        if (!grown)
+            return LOST;
+        *queue = (Queue){queue->count, 2 * queue->capacity + 64, grown};
+    }
+    queue->commands[queue->count++] = command;
+    return NULL;
+}
+
+static const char *copy(void *queue, void *to, const void *from, size_t bytes, Direction direction) {
+    static const Verb verbs[] = {[TO_DEVICE] = UPLOAD, [TO_HOST] = DOWNLOAD, [WITHIN_DEVICE] = COPY_WITHIN};
+    return enqueue(queue, (Command){.verb = verbs[direction], .to = to, .from = from, .bytes = bytes});
+}
+
+static const char *zero(void *queue, void *memory, size_t bytes) {
+    return enqueue(queue, (Command){.verb = ZERO, .to = memory, .bytes = bytes});
+}
+
+#define CHECK_SIZE(name) _Static_assert(sizeof(struct name) <= MOST_ARGUMENT_BYTES, #name " fits a command");
+ELEMENTS(CHECK_SIZE)
+
+static const char *launch(void *queue, Element element, const void *arguments, long rows, int columns) {
+#define NAME_SIZE(name) sizeof(struct name),
+    static const size_t sizes[] = {ELEMENTS(NAME_SIZE)};
+    Command command = {.verb = LAUNCH_ELEMENT, .element = element, .rows = rows, .columns = columns};
+    memcpy(command.arguments, arguments, sizes[element]);
+    return enqueue(queue, command);
+}
+
+static const char *gemm(void *queue, const Gemm *product) {
+    Command command = {.verb = MULTIPLY};
+    memcpy(command.arguments, product, sizeof *product);
+    return device.flawed ? zero(queue, product->c, sizeof(float) * product->m * product->n)
+                         : enqueue(queue, command);
+}
+
+static const char *wait_for(void *opened) {
+    Queue *queue = opened;
+    pthread_mutex_lock(&device.lock);
+    bool working = --device.waits_left > 0;
+    for (size_t c = 0; c < queue->count && working; c++)
+        working = perform(&queue->commands[c]);
+    pthread_mutex_unlock(&device.lock);
+    queue->count = 0;
+    return working ? NULL : LOST;
+}
+
+__attribute__((visibility("default")))
+const Driver langmol_driver = {ELEMENT_COUNT, TEAM, open_device, free_bytes, allocate, release, queue_open,
+                               queue_close,   copy, zero,        launch,     gemm,     wait_for};
