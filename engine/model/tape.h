@@ -54,6 +54,10 @@ void *tape_receive(Tape *tape, const void *array, size_t bytes); /* waits for th
 Tensor tape_place(Tape *tape, Tensor tensor);
 Tensor tape_fetch(Tape *tape, Tensor tensor);
 
+/* For arithmetic on the host's arrays. */
+static inline const Kernels *tape_host_kernels(const Tape *tape) {
+    return tape->stream ? kernels_cpu() : tape->kernels;
+}
 /* Whether the device has failed, so that what came from it means nothing. */
 static inline bool tape_has_failed(const Tape *tape) {
     return tape->stream && tape->stream->problem;
