@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "generate/builder.h"
+#include "gpu/gpu.h"
 
 static Candidates best_first(Arena *arena, const Candidates *kept) {
     Ranked *ranked = NEW_UNSET(arena, Ranked, kept->count);
@@ -19,6 +20,7 @@ langmol_status fragment_generate(Arena *arena, FragmentEnsemble *ensemble, const
                                  const langmol_options *options, double deadline, langmol_error *error) {
     Builder builder = {
         .tape = {.arena = arena, .kernels = kernels_cpu()}, .options = options, .deadline = deadline};
+    TRY(gpu_choose(&builder.tape.gpu, options->device, error));
     TRY(canonical_build(arena, &builder.canonical, molecule, fragment, error));
     const Graph *graph = builder.graph = builder.canonical.graph;
     builder.isomer = isomer_copy(arena, graph, &builder.canonical.isomer);

@@ -99,12 +99,11 @@ langmol_status langmol_set_option(langmol_options *options, const char *name, co
         options->style = strcmp(value, "gas") == 0 ? LANGMOL_GAS : LANGMOL_BIOACTIVE;
         return LANGMOL_OK;
     case DEVICE:
-        if (strcmp(value, "cuda") == 0)
-            return FAIL(error, LANGMOL_BAD_ARGUMENT,
-                        "--device cuda: this langmol has no CUDA back end; use auto or cpu");
-        if (strcmp(value, "auto") != 0 && strcmp(value, "cpu") != 0)
+        if (strcmp(value, "auto") != 0 && strcmp(value, "cpu") != 0 && strcmp(value, "cuda") != 0)
             return FAIL(error, LANGMOL_BAD_ARGUMENT, "--device takes auto, cpu or cuda, not \"%s\"", value);
-        options->device = strcmp(value, "cpu") == 0 ? LANGMOL_DEVICE_CPU : LANGMOL_DEVICE_AUTO;
+        options->device = strcmp(value, "cpu") == 0    ? LANGMOL_DEVICE_CPU
+                          : strcmp(value, "cuda") == 0 ? LANGMOL_DEVICE_CUDA
+                                                       : LANGMOL_DEVICE_AUTO;
         return LANGMOL_OK;
     case SEED:
         return set_seed(options, value, error);

@@ -1,6 +1,7 @@
 #include "generate/selection.h"
 
-#include "model/refiner.h"
+#include "base/groups.h"
+#include "generate/rmsd_matrix.h"
 
 static const float LEAST_GAIN =
     0.003f; /* in RMSD, times the number wanted; below it a repeat serves better */
@@ -36,17 +37,6 @@ static void measure_row(const Tape *tape, float *row, const Packed *packed, cons
         row[i] = sqrtf(row[i]);
 }
 
-static Tensor measure_pairs(Tape *tape, const Packed *packed, const Candidates *pool) {
-    const Tensor rmsd = tape_constant(tape, pool->count, packed->groups * LANES);
-    for (int a = 0; a < pool->count; a++) {
-        measure_row(tape, tensor_row(rmsd, a), packed, candidate_xyz(pool, a), a / LANES + 1);
-        for (int b = 0; b < a; b++)
-            tensor_row(rmsd, b)[a] = tensor_row(rmsd, a)[b];
-        tensor_row(rmsd, a)[a] = 0;
-    }
-    return rmsd;
-}
-
 static float gain_of(const float *row, const float *nearest, const Candidates *pool) {
     float gain = 0;
     for (int c = 0; c < pool->count; c++)
@@ -71,7 +61,8 @@ static int most_gainful(Tensor rmsd, const float *nearest, float *gains, const C
 static void add_distinct(Tape *tape, Candidates *kept, const Candidates *pool, int wanted,
                          const Symmetry *symmetry, float prune, float least_gain) {
     const Packed packed = pack_pool(tape->arena, pool, symmetry);
-    const Tensor rmsd = measure_pairs(tape, &packed, pool), scratch = tape_constant(tape, 3, rmsd.width);
+    const Tensor rmsd = rmsd_matrix(tape, packed.lanes, pool->count, symmetry),
+                 scratch = tape_constant(tape, 3, rmsd.width);
     float *nearest = tensor_row(scratch, 0), *gains = tensor_row(scratch, 1), *row = tensor_row(scratch, 2);
     for (int c = 0; c < pool->count; c++)
         nearest[c] = gains[c] = INFINITY;

@@ -1,7 +1,8 @@
 /* What each --style asks of the networks. The figures were chosen on the validation sets. */
 #pragma once
 
-#include "generate/sampler.h"
+#include "elements/sampler.h"
+#include "langmol.h"
 
 typedef struct {
     langmol_source decoder_source, refiner_source;

@@ -19,7 +19,7 @@ static const float END_SPANS[BONDED_KINDS][LANES] = {
     [TERM_ANGLE] = {90}, [TERM_TORSION] = {10, 10, 5, 12, 12, 5}};
 
 static Terms as_terms(Tensor parameters, const int *indices) {
-    return (Terms){parameters.rows, indices, parameters.data, parameters.gradient};
+    return (Terms){parameters.rows, indices, parameters.data, parameters.gradient, NULL};
 }
 
 static Tensor encode_atoms(Tape *tape, const EnergyWeights *weights, const Graph *const *graphs, int count) {
@@ -114,9 +114,9 @@ static void run_lanes(Tape *tape, float *energies, Vec3 *gradients, const Field 
                 lane_set(x, i, lane, xyz[(first + min_int(lane, lanes - 1)) * n + i]);
         }
         if (weights)
-            tape->kernels->energy.evaluate_backward(values, slopes, x, scratch, field);
+            tape_host_kernels(tape)->energy.evaluate_backward(values, slopes, x, scratch, field);
         else
-            tape->kernels->energy.evaluate(values, slopes, x, scratch, field);
+            tape_host_kernels(tape)->energy.evaluate(values, slopes, x, scratch, field);
         for (int lane = 0; lane < lanes && energies; lane++) {
             energies[first + lane] = values[lane];
             for (int i = 0; i < n && gradients; i++)

@@ -126,8 +126,8 @@ static void torsion_loss(Tape *tape, Loss *loss, Tensor logits, const Query *que
         for (int bin = 0; bin < TORSION_BINS; bin++)
             tensor_row(targets, q)[bin] =
                 TARGET_SHARPNESS * cosf(queries[q].torsions[queries[q].token] - bin_torsion(bin));
-    tape->kernels->softmax(targets.data, targets.data, logits.rows, TORSION_BINS);
-    tape->kernels->softmax(guesses.data, logits.data, logits.rows, TORSION_BINS);
+    tape_host_kernels(tape)->softmax(targets.data, targets.data, logits.rows, TORSION_BINS);
+    tape_host_kernels(tape)->softmax(guesses.data, logits.data, logits.rows, TORSION_BINS);
     for (int q = 0; q < logits.rows; q++) {
         for (int i = q * TORSION_BINS; i < (q + 1) * TORSION_BINS; i++) {
             if (targets.data[i] > 1e-9f)

@@ -2,8 +2,7 @@
 #include "base/system.h"
 #include "model/model.h"
 #include "train/checkpoint.h"
-#include "train/course.h"
-#include "train/crew.h"
+#include "train/gpu_crew.h"
 #include "train/optimizer.h"
 #include "train/syllabus.h"
 
@@ -27,6 +26,7 @@ typedef struct {
     Syllabus syllabus;
     Checkpoint state;
     Crew crew;
+    GpuCrew gpu;
     Tally *tallies;
     /* What the crew is working on. */
     langmol_network network;
@@ -69,7 +69,8 @@ static void gradient_job(Arena *arena, int worker, int index, void *context) {
                  .recording = true,
                  .dropout = trainer->course.lessons[network].dropout,
                  .random = random_seeded(stream, 0)};
-    const Loss loss = trainer->course.lessons[network].loss(&tape, trainer->tallies[worker].model, batch);
+    const void *model = gpu_crew_join(&trainer->gpu, worker, &tape, trainer->tallies[worker].model);
+    const Loss loss = trainer->course.lessons[network].loss(&tape, model, batch);
     if (!isfinite(loss.objective))
         return;
     tape_backward(&tape);
@@ -83,8 +84,8 @@ static void validation_job(Arena *arena, int worker, int index, void *context) {
     if (!syllabus_suits(arena, batch.data, batch.records[0], trainer->network))
         return;
     Tape tape = {.arena = arena, .kernels = kernels_cpu()};
-    const Loss loss =
-        trainer->course.lessons[trainer->network].loss(&tape, trainer->tallies[worker].model, batch);
+    const void *model = gpu_crew_join(&trainer->gpu, worker, &tape, trainer->tallies[worker].model);
+    const Loss loss = trainer->course.lessons[trainer->network].loss(&tape, model, batch);
     if (isfinite(loss.objective))
         add_loss(&trainer->tallies[worker].loss, loss);
 }
@@ -147,8 +148,8 @@ static langmol_status train_step(Trainer *trainer, Loss *losses, langmol_error *
     for (trainer->network = 0; trainer->network < LANGMOL_NETWORKS; trainer->network++) {
         if (!is_taught(trainer))
             continue;
-        TRY(crew_run(&trainer->crew, trainer->course.lessons[trainer->network].jobs, gradient_job, trainer,
-                     error));
+        TRY(gpu_crew_run(&trainer->gpu, &trainer->crew, trainer->state.arrays, trainer->tallies[0].gradient,
+                         trainer->course.lessons[trainer->network].jobs, gradient_job, trainer, error));
         add_loss(&losses[trainer->network], collect_losses(trainer));
         trainer->gradient_scale = merge_gradients(trainer);
         TRY(crew_run(&trainer->crew, trainer->course.parameter_count, update_job, trainer, error));
@@ -175,7 +176,8 @@ static langmol_status report(Trainer *trainer, const Loss *losses, langmol_error
         for (int source = 0; source <= LANGMOL_SOURCE_ANY; source++) {
             trainer->validated = trainer->syllabus.validation[source];
             if (is_taught(trainer))
-                TRY(crew_run(&trainer->crew, (int)trainer->validated.count, validation_job, trainer, error));
+                TRY(gpu_crew_run(&trainer->gpu, &trainer->crew, trainer->state.arrays, NULL,
+                                 (int)trainer->validated.count, validation_job, trainer, error));
             progress.validation_loss[trainer->network][source] = mean_of(collect_losses(trainer));
         }
     }
@@ -240,6 +242,7 @@ static langmol_status train_task(Arena *arena, void *context, langmol_error *err
         return FAIL(error, LANGMOL_BAD_ARGUMENT,
                     "these files cannot teach that network: the energy learns from the packs of langmol "
                     "label, and the others from all but those");
+    TRY(gpu_crew_open(arena, &trainer->gpu, &trainer->course, &trainer->crew, settings->device, error));
     TRY(folder_create(settings->folder, error));
     Loss losses[LANGMOL_NETWORKS] = {0};
     for (bool stopping = false;;) {
@@ -279,6 +282,7 @@ langmol_status langmol_train(const langmol_training *training, const langmol_dat
     const langmol_status status = arena_run_once(train_task, &trainer, error);
     for (int w = 0; w < MOST_THREADS; w++)
         arena_free(&arenas[w]);
+    gpu_crew_close(&trainer.gpu);
     json_decref(trainer.config);
     return status;
 }
