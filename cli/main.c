@@ -8,6 +8,7 @@
 int print_usage(void) {
     fputs("Conformers come from obabel:\n"
           "  obabel in.smi -O out.sdf --conformer langmol --nconf 50    (options: obabel -L langmol)\n"
+          "  obabel in.sdf -O out.sdf --refine                          (options: obabel -L refine)\n"
           "\n"
           "langmol env      print the shell line that lets obabel find the plugin\n"
           "langmol doctor   check the installation, and say how to mend it\n"
@@ -24,6 +25,7 @@ int print_usage(void) {
           "  --source S     what the SDF files after it hold: bioactive, gas, dft or any (default)\n"
           "langmol label FILE... -o PACK\n"
           "                 the same, with GFN2-xTB energies and gradients; the same command resumes\n"
+          "  --shake A      first move the atoms of every fourth conformer at random by about A\n"
           "langmol train FILE... -o DIR\n"
           "                 train on SDF or packed files; the same command resumes a stopped run\n"
           "  --from DIR     fine-tune this model; \"default\" is the shipped one\n"

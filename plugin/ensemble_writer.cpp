@@ -1,13 +1,13 @@
 #include "ensemble_writer.hpp"
 
 #include "cml.h"
+#include "draft.hpp"
 #include "record_reader.hpp"
-#include "sdf_template.h"
-#include "tags.hpp"
 
 #include <openbabel/elements.h>
 #include <openbabel/op.h>
 
+#include <algorithm>
 #include <stdexcept>
 
 using namespace OpenBabel;
@@ -16,8 +16,7 @@ namespace langmol {
 namespace {
 
 // In the order in which they are applied.
-const char *const DEFERRED[] = {"minimize", "energy", "partialcharge", "DelNonPolarH", "DelPolarH",
-                                "d",        "c",      "addoutindex"};
+const char *const DEFERRED[] = {"minimize", "energy", "partialcharge", "DelNonPolarH", "DelPolarH", "d", "c"};
 
 // The MDL writer logs an error when a cage leaves no bond for a wedge, which a 3D record does not need.
 class QuietWedges {
@@ -65,60 +64,41 @@ void write_cml(std::ostream &out, OBMol &mol, bool starts_file, bool ends_file) 
 }
 
 EnsembleWriter::EnsembleWriter(OBFormat *format, OBConversion &conversion)
-    : format(format), conversion(conversion) {
+    : format(format), conversion(conversion),
+      numbers_titles(conversion.IsOption("addoutindex", OBConversion::GENOPTIONS)) {
+    conversion.RemoveOption("addoutindex", OBConversion::GENOPTIONS);
     for (const char *name : DEFERRED) {
         if (const char *value = conversion.IsOption(name, OBConversion::GENOPTIONS)) {
-            deferred[name] = value;
+            deferred.emplace_back(name, value);
             conversion.RemoveOption(name, OBConversion::GENOPTIONS);
         }
     }
     const bool is_sdf = format == OBConversion::FindFormat("sdf") || format == OBConversion::FindFormat("sd");
-    uses_template = is_sdf && conversion.GetOptions(OBConversion::OUTOPTIONS)->empty();
+    uses_draft = (is_sdf || is_mol2(format)) && conversion.GetOptions(OBConversion::OUTOPTIONS)->empty();
     drafter.SetOutFormat(format);
 }
 
-// Open Babel formats the record once. After that only the coordinates and our tags change.
-bool EnsembleWriter::write_from_template(Job &job) {
-    const std::string ending = "$$$$\n";
-    delete_tags(*job.mol);
-    const QuietWedges quiet(format);
-    std::string record = drafter.WriteString(job.mol.get());
-    std::vector<size_t> atom_lines(job.ensemble.atom_count);
-    if (!sdf_template_prepare(record.data(), atom_lines.data(), job.ensemble.atom_count))
-        return false;
-    record.resize(record.size() - ending.size());
-    text.clear();
-    for (int rank = 0; rank < job.count(); rank++) {
-        if (!sdf_template_fill(record.data(), atom_lines.data(), job.ensemble.atom_count,
-                               job.coordinates(rank)))
-            throw std::runtime_error("it is too wide for an SDF record");
-        text += record;
-        for (const auto &[name, value] : job.tags(rank))
-            text.append(">  <").append(name).append(">\n").append(value).append("\n\n");
-        text += ending;
+void EnsembleWriter::set_conformer(OBMol &mol, const Ensemble &ensemble, int rank) {
+    set_coordinates(mol, ensemble.coordinates(rank));
+    ensemble.restore_atoms(mol);
+    set_tags(mol, ensemble.tags(rank), format);
+    for (const auto &[name, value] : deferred) {
+        if (name == "d")
+            mol.DeleteHydrogens();
+        else if (name == "c")
+            mol.Center();
+        else if (OBOp *op = OBOp::FindType(name.c_str());
+                 op &&
+                 !op->Do(&mol, value.c_str(), conversion.GetOptions(OBConversion::GENOPTIONS), &conversion))
+            throw std::runtime_error("--" + name + " failed on it");
     }
-    conversion.GetOutStream()->write(text.data(), std::streamsize(text.size()));
-    return true;
 }
 
 void EnsembleWriter::write_record(OBMol &mol, bool ends_file) {
     conversion.SetOutputIndex(++records);
     conversion.SetLast(ends_file);
-    for (const std::string name : DEFERRED) {
-        const auto option = deferred.find(name);
-        if (option == deferred.end())
-            continue;
-        if (name == "d")
-            mol.DeleteHydrogens();
-        else if (name == "c")
-            mol.Center();
-        else if (name == "addoutindex")
-            mol.SetTitle((std::string(mol.GetTitle()) + " " + std::to_string(records)).c_str());
-        else if (OBOp *op = OBOp::FindType(name.c_str());
-                 op && !op->Do(&mol, option->second.c_str(), conversion.GetOptions(OBConversion::GENOPTIONS),
-                               &conversion))
-            throw std::runtime_error("--" + name + " failed on it");
-    }
+    if (numbers_titles)
+        mol.SetTitle((std::string(mol.GetTitle()) + " " + std::to_string(records)).c_str());
     if (format == OBConversion::FindFormat("cml"))
         return write_cml(*conversion.GetOutStream(), mol, records == 1, ends_file);
     const QuietWedges quiet(format);
@@ -127,27 +107,43 @@ void EnsembleWriter::write_record(OBMol &mol, bool ends_file) {
 }
 
 // For a format that has a place for all the conformers of one molecule.
-void EnsembleWriter::write_whole(Job &job, bool ends_file) {
-    job.attach_conformers();
-    set_tags(*job.mol, job.tags(0), format);
-    write_record(*job.mol, ends_file);
+void EnsembleWriter::write_whole(Ensemble &ensemble, bool ends_file) {
+    OBMol whole(*ensemble.mol);
+    set_conformer(whole, ensemble, 0);
+    for (int rank = 1; rank < ensemble.count(); rank++) {
+        OBMol mol(*ensemble.mol);
+        set_conformer(mol, ensemble, rank);
+        auto *coordinates = new double[size_t{3} * mol.NumAtoms()];
+        std::copy_n(mol.GetCoordinates(), size_t{3} * mol.NumAtoms(), coordinates);
+        whole.AddConformer(coordinates);
+    }
+    write_record(whole, ends_file);
 }
 
-int EnsembleWriter::write(Job &job, bool ends_file) {
-    const bool changes_atoms = !deferred.empty() || job.settings.keeps_atoms;
-    if (uses_template && !changes_atoms && write_from_template(job))
-        return job.count();
+bool EnsembleWriter::write_quickly(Ensemble &ensemble) {
+    const QuietWedges quiet(format);
+    text.clear();
+    if (!write_from_draft(text, ensemble, drafter))
+        return false;
+    conversion.GetOutStream()->write(text.data(), std::streamsize(text.size()));
+    records += ensemble.count();
+    return true;
+}
+
+int EnsembleWriter::write(Ensemble &ensemble, bool ends_file) {
+    const bool changes_molecule = !deferred.empty() || numbers_titles || ensemble.settings.keeps_atoms;
+    const int count = format->Flags() & WRITEONEONLY ? 1 : ensemble.count();
+    if (uses_draft && !changes_molecule && count > 1 && write_quickly(ensemble))
+        return count;
     if (format == OBConversion::FindFormat("cjson")) {
-        write_whole(job, ends_file);
-        return job.count();
+        write_whole(ensemble, ends_file);
+        return ensemble.count();
     }
-    const int count = format->Flags() & WRITEONEONLY ? 1 : job.count();
     for (int rank = 0; rank < count; rank++) {
-        const std::unique_ptr<OBMol> copy = changes_atoms ? std::make_unique<OBMol>(*job.mol) : nullptr;
-        OBMol &mol = copy ? *copy : *job.mol;
-        set_coordinates(mol, job.coordinates(rank));
-        job.restore_atoms(mol);
-        set_tags(mol, job.tags(rank), format);
+        const std::unique_ptr<OBMol> copy =
+            changes_molecule ? std::make_unique<OBMol>(*ensemble.mol) : nullptr;
+        OBMol &mol = copy ? *copy : *ensemble.mol;
+        set_conformer(mol, ensemble, rank);
         write_record(mol, ends_file && rank == count - 1);
     }
     return count;

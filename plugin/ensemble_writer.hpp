@@ -1,7 +1,7 @@
 // Writes an ensemble as one record per conformer, in the format that the user asked for.
 #pragma once
 
-#include "job.hpp"
+#include "ensemble.hpp"
 
 #include <openbabel/obconversion.h>
 
@@ -17,18 +17,19 @@ public:
 
     void start_file() { records = 0; }
     // Returns the number of records. Throws std::runtime_error if an option or the format fails.
-    int write(Job &job, bool ends_file);
+    int write(Ensemble &ensemble, bool ends_file);
 
 private:
-    bool write_from_template(Job &job);
-    void write_whole(Job &job, bool ends_file);
+    bool write_quickly(Ensemble &ensemble);
+    void write_whole(Ensemble &ensemble, bool ends_file);
+    void set_conformer(OpenBabel::OBMol &mol, const Ensemble &ensemble, int rank);
     void write_record(OpenBabel::OBMol &mol, bool ends_file);
 
     OpenBabel::OBFormat *format;
     OpenBabel::OBConversion &conversion;
     OpenBabel::OBConversion drafter;
-    std::map<std::string, std::string> deferred;
-    bool uses_template;
+    std::vector<std::pair<std::string, std::string>> deferred;
+    bool numbers_titles, uses_draft;
     int records = 0;
     std::string text;
 };

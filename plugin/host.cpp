@@ -26,12 +26,12 @@ bool is_new(OBConversion *conversion, const char *mark, unsigned long &serial) {
 }
 
 // Null if the settings are bad.
-Run *run_for(const char *text, OBConversion *conversion) {
+Run *run_for(Request request, OBConversion *conversion) {
     static unsigned long serial = 0;
     if (is_new(conversion, "langmol run", serial)) {
         run.reset();
         try {
-            run = std::make_unique<Run>(text, *conversion);
+            run = std::make_unique<Run>(request, *conversion);
         } catch (const std::exception &failure) {
             std::cerr << "langmol: " << printable(failure.what()) << '\n';
             refused = true;
@@ -42,34 +42,43 @@ Run *run_for(const char *text, OBConversion *conversion) {
     return run.get();
 }
 
-void attach_conformers(OBMol &mol, const Settings &settings) {
+void take_conformers(OBMol &mol, Ensemble &ensemble) {
+    ensemble.attach_conformers();
+    mol = *ensemble.mol;
+    mol.SetConformer(0);
+}
+
+// Both work on a copy, so that a failure leaves the caller's molecule as it was.
+void generate_for(OBMol &mol, const Settings &settings) {
     if (settings.all_isomers)
         throw std::invalid_argument("isomers=all needs a conversion, since one molecule holds one isomer");
-    Job job(std::make_unique<OBMol>(mol), settings); // a failure leaves the caller's molecule as it was
+    Job job(std::make_unique<OBMol>(mol), settings);
     langmol_error error;
     if (langmol_generate(&job.ensemble, settings.model.get(), job.molecule.get(), &settings.engine, &error) !=
         LANGMOL_OK)
         throw std::runtime_error(error.message);
     job.finish();
-    job.attach_conformers();
-    std::vector<Tags> tags(job.count());
-    for (int rank = 0; rank < job.count(); rank++)
-        tags[rank] = job.tags(rank);
-    mol = *job.mol;
-    mol.SetConformer(0);
-    set_tags(mol, tags[0], nullptr);
-    store_tags(mol, std::move(tags));
+    take_conformers(mol, job);
 }
 
-bool apply(OBBase *object, const char *text, OBOp::OpMap *options, OBConversion *conversion) {
+void refine_for(OBMol &mol, const Settings &settings) {
+    Refinery refinery(settings);
+    Refinement refinement(std::make_unique<OBMol>(mol), refinery);
+    const std::string fault = refinement.finish();
+    take_conformers(mol, refinement);
+    if (!fault.empty())
+        throw std::runtime_error(fault);
+}
+
+bool apply(OBBase *object, Request request, OBOp::OpMap *options, OBConversion *conversion) {
     auto *mol = dynamic_cast<OBMol *>(object);
     if (!mol)
         return false;
     // Inside a conversion the work waits until writing, when -p, --filter and the like have had their turn.
     if (conversion && conversion->GetCount() >= 0 && conversion->GetOutFormat())
-        return run_for(text, conversion);
+        return run_for(request, conversion);
     try {
-        attach_conformers(*mol, Settings(text, options));
+        (request.refines ? refine_for : generate_for)(*mol, Settings(request, options));
         return true;
     } catch (const std::exception &failure) {
         obErrorLog.ThrowError("langmol", std::string("\"") + mol->GetTitle() + "\": " + failure.what(),
@@ -78,17 +87,17 @@ bool apply(OBBase *object, const char *text, OBOp::OpMap *options, OBConversion 
     }
 }
 
-bool read(OBFormat *stock, const char *text, OBConversion *conversion) {
+bool read(OBFormat *stock, Request request, OBConversion *conversion) {
     if (conversion->GetCount() < 0 || !conversion->GetOutFormat())
         return stock->ReadChemObject(conversion);
-    if (run_for(text, conversion))
+    if (run_for(request, conversion))
         return run->read(stock);
     conversion->GetInStream()->setstate(std::ios::eofbit);
     return false;
 }
 
-int skip(OBFormat *stock, int count, const char *text, OBConversion *conversion) {
-    return run_for(text, conversion) ? run->skip(stock, count) : -1;
+int skip(OBFormat *stock, int count, Request request, OBConversion *conversion) {
+    return run_for(request, conversion) ? run->skip(stock, count) : -1;
 }
 
 bool read_ensemble(OBFormat *stock, OBBase *object, OBConversion *conversion) {

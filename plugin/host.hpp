@@ -29,12 +29,17 @@ struct WrittenSmiles : OpenBabel::OBGenericData {
     std::string text;
 };
 
+struct Request {
+    const char *text; // the settings that follow the option, or null if nothing is asked of langmol
+    bool refines;
+    explicit operator bool() const { return text; }
+};
+
 struct Host {
-    // `text` is what follows "langmol" in the option.
-    bool (*apply)(OpenBabel::OBBase *object, const char *text, OpenBabel::OBOp::OpMap *options,
+    bool (*apply)(OpenBabel::OBBase *object, Request request, OpenBabel::OBOp::OpMap *options,
                   OpenBabel::OBConversion *conversion);
-    bool (*read)(OpenBabel::OBFormat *stock, const char *text, OpenBabel::OBConversion *conversion);
-    int (*skip)(OpenBabel::OBFormat *stock, int count, const char *text, OpenBabel::OBConversion *conversion);
+    bool (*read)(OpenBabel::OBFormat *stock, Request request, OpenBabel::OBConversion *conversion);
+    int (*skip)(OpenBabel::OBFormat *stock, int count, Request request, OpenBabel::OBConversion *conversion);
     bool (*read_ensemble)(OpenBabel::OBFormat *stock, OpenBabel::OBBase *object,
                           OpenBabel::OBConversion *conversion);
     // Gives a molecule with STORED_TAGS those of its current conformer.

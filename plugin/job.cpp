@@ -21,26 +21,14 @@ using namespace OpenBabel;
 namespace langmol {
 namespace {
 
-std::unique_ptr<OBMol> with_hydrogens(std::unique_ptr<OBMol> input) {
-    OBMol &mol = *input;
-    unsigned count = mol.NumAtoms();
-    FOR_ATOMS_OF_MOL(atom, mol) {
-        count += atom->GetImplicitHCount();
-    }
-    if (count > LANGMOL_MAX_ATOMS)
-        throw std::runtime_error("it has " + std::to_string(count) + " atoms, and the limit is " +
-                                 std::to_string(LANGMOL_MAX_ATOMS) + " with hydrogens");
-    if (!mol.HasChiralityPerceived())
-        PerceiveStereo(&mol); // from the input's own coordinates, before hydrogens are guessed into them
-    // An ensemble that was read in gives way to the new one.
-    mol.SetConformer(0);
-    while (mol.NumConformers() > 1)
-        mol.DeleteConformer(1);
-    if (OBGenericData *stored = mol.GetData(STORED_TAGS))
-        mol.DeleteData(stored);
-    mol.SetHydrogensAdded(false);
-    mol.AddHydrogens();
-    return input;
+// An ensemble that was read in gives way to the new one.
+std::unique_ptr<OBMol> first_conformer(std::unique_ptr<OBMol> mol) {
+    mol->SetConformer(0);
+    while (mol->NumConformers() > 1)
+        mol->DeleteConformer(1);
+    if (OBGenericData *stored = mol->GetData(STORED_TAGS))
+        mol->DeleteData(stored);
+    return mol;
 }
 
 using Site = std::pair<unsigned long, unsigned long>; // a centre twice, or a bond's ends
@@ -104,24 +92,14 @@ OBForceField *force_field_for(OBMol &mol) {
 
 } // namespace
 
-void set_coordinates(OBMol &mol, const float *coordinates) {
-    FOR_ATOMS_OF_MOL(atom, mol) {
-        const float *at = coordinates + size_t{3} * atom->GetIndex();
-        atom->SetVector(at[0], at[1], at[2]);
-    }
-    mol.SetDimension(3);
-}
-
 Job::Job(std::unique_ptr<OBMol> input, const Settings &settings)
-    : settings(settings), input_atoms(input->NumAtoms()), mol(with_hydrogens(std::move(input))),
-      molecule(*mol) {
+    : Ensemble(first_conformer(std::move(input)), settings) {
     if (settings.core)
         molecule.anchors = settings.core->match(*mol);
 }
 
 Job::Job(const Job &open, std::vector<langmol_stereo> marks)
-    : settings(open.settings), input_atoms(open.input_atoms), mol(std::make_unique<OBMol>(*open.mol)),
-      molecule(open.molecule), enumerated(marks.size() > molecule.stereo.size()) {
+    : Ensemble(open), enumerated(marks.size() > molecule.stereo.size()) {
     molecule.stereo = std::move(marks);
 }
 
@@ -182,28 +160,6 @@ Tags Job::tags(int rank) const {
         tags.emplace_back("LANGMOL_FORCEFIELD", force_field);
     }
     return tags;
-}
-
-void Job::restore_atoms(OBMol &copy) const {
-    while (settings.keeps_atoms && copy.NumAtoms() > input_atoms) {
-        OBAtom *hydrogen = copy.GetAtom(int(copy.NumAtoms()));
-        FOR_NBORS_OF_ATOM(carrier, hydrogen) {
-            carrier->SetImplicitHCount(carrier->GetImplicitHCount() + 1);
-        }
-        copy.DeleteHydrogen(hydrogen);
-    }
-}
-
-void Job::attach_conformers() {
-    restore_atoms(*mol);
-    const size_t size = size_t{3} * mol->NumAtoms();
-    std::vector<double *> conformers;
-    for (int rank = 0; rank < count(); rank++) {
-        conformers.push_back(new double[size]);
-        std::copy_n(coordinates(rank), size, conformers.back());
-    }
-    mol->SetConformers(conformers);
-    mol->SetConformer(0);
 }
 
 } // namespace langmol

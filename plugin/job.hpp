@@ -1,42 +1,30 @@
 // One isomer of one molecule on its way through the engine.
 #pragma once
 
-#include "molecule.hpp"
-#include "settings.hpp"
-#include "tags.hpp"
-
-#include <memory>
+#include "ensemble.hpp"
 
 namespace langmol {
 
-class Job {
+class Job : public Ensemble {
 public:
-    // Adds the hydrogens and finds the core. Throws std::runtime_error if the molecule is unfit.
+    // Finds the core. Throws std::runtime_error if the molecule is unfit.
     Job(std::unique_ptr<OpenBabel::OBMol> input, const Settings &settings);
     // The same molecule with its open stereo fixed by these marks.
     Job(const Job &open, std::vector<langmol_stereo> marks);
     Job(const Job &) = delete;
     Job &operator=(const Job &) = delete;
-    ~Job() { langmol_ensemble_free(&ensemble); }
+    ~Job() override { langmol_ensemble_free(&ensemble); }
 
     // Once the ensemble is there: has Open Babel check the stereo, applies the energy window, and leaves the
     // molecule with the first conformer and its stereo. Throws std::runtime_error if no conformer is left.
     void finish();
 
-    int count() const { return int(kept.size()); }
-    const float *coordinates(int rank) const {
+    int count() const override { return int(kept.size()); }
+    const float *coordinates(int rank) const override {
         return ensemble.coordinates + size_t{3} * ensemble.atom_count * kept[rank];
     }
-    Tags tags(int rank) const;
-    // Gives the molecule all the conformers at once.
-    void attach_conformers();
-    // Takes out of a copy of the molecule the hydrogens that were added, if the settings ask for that.
-    void restore_atoms(OpenBabel::OBMol &copy) const;
+    Tags tags(int rank) const override;
 
-    const Settings &settings;
-    const unsigned input_atoms;
-    const std::unique_ptr<OpenBabel::OBMol> mol;
-    Molecule molecule;
     langmol_ensemble ensemble = {};
 
 private:
@@ -48,7 +36,5 @@ private:
     std::string force_field, isomer;
     bool enumerated = false;
 };
-
-void set_coordinates(OpenBabel::OBMol &mol, const float *coordinates);
 
 } // namespace langmol

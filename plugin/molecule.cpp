@@ -40,4 +40,10 @@ bool Molecule::has_same_graph(const Molecule &other) const {
            std::equal(bonds.begin(), bonds.end(), other.bonds.begin(), other.bonds.end(), same_bond);
 }
 
+bool Molecule::is_same(const Molecule &other) const {
+    return has_same_graph(other) &&
+           std::equal(bonds.begin(), bonds.end(), other.bonds.begin(),
+                      [](const langmol_bond &a, const langmol_bond &b) { return a.order == b.order; });
+}
+
 } // namespace langmol

@@ -16,6 +16,8 @@ public:
     // Valid until this object changes.
     const langmol_molecule *get() const;
     bool has_same_graph(const Molecule &other) const;
+    // With the same bond orders too.
+    bool is_same(const Molecule &other) const;
 
     std::vector<langmol_stereo> stereo;
     std::vector<langmol_anchor> anchors;

@@ -1,4 +1,5 @@
-// The module that Open Babel loads. It takes over `--conformer langmol` and the reading of its input.
+// The module that Open Babel loads. It takes over `--conformer langmol`, `--refine` and the reading of their
+// input.
 #include "host.hpp"
 
 #include <openbabel/mol.h>
@@ -14,6 +15,7 @@
 #include <deque>
 
 using namespace OpenBabel;
+using langmol::Request;
 
 namespace {
 
@@ -62,7 +64,7 @@ const char *gen3d_request(const char * /*speed*/) {
     return is_default() ? "nconf=1" : nullptr;
 }
 
-const char *request_in(OBConversion *conversion) {
+const char *generation_in(OBConversion *conversion) {
     const auto option = [conversion](const char *name) {
         return conversion->IsOption(name, OBConversion::GENOPTIONS);
     };
@@ -73,6 +75,12 @@ const char *request_in(OBConversion *conversion) {
     return option("gen3d") || option("gen3D") ? gen3d_request("") : nullptr;
 }
 
+// What langmol builds is refined already.
+Request request_in(OBConversion *conversion) {
+    const char *generation = generation_in(conversion);
+    return {generation ? generation : conversion->IsOption("refine", OBConversion::GENOPTIONS), !generation};
+}
+
 // After Ctrl-C nothing more is read, and what is under way is written whole.
 bool may_read(OBConversion *conversion) {
     if (interrupted && conversion)
@@ -80,18 +88,40 @@ bool may_read(OBConversion *conversion) {
     return !interrupted;
 }
 
-// The next line's first word, after any comment lines; nothing if the stream cannot go back.
-std::string peek_word(std::istream &input) {
-    const std::streampos start = input.good() ? input.tellg() : std::streampos(-1);
-    if (start < 0)
-        return "";
-    std::string line;
-    while (std::getline(input, line) && line[0] == '#') {
+// Notes what is read from a stream, for as long as it lives.
+class Tap : public std::streambuf {
+public:
+    explicit Tap(std::istream &input) : input(input), source(input.rdbuf()) { plug_in(this); }
+    Tap(const Tap &) = delete;
+    Tap &operator=(const Tap &) = delete;
+    ~Tap() override { plug_in(source); }
+
+    // The first word after any comment lines.
+    std::string first_word() const {
+        size_t start = 0;
+        while (start < text.size() && text[start] == '#')
+            start = std::min(text.find('\n', start), text.size() - 1) + 1;
+        return text.substr(start, text.find_first_of(" \t\r\n", start) - start);
     }
-    input.clear();
-    input.seekg(start);
-    return line.substr(0, line.find_first_of(" \t\r"));
-}
+
+private:
+    void plug_in(std::streambuf *buffer) {
+        const std::ios::iostate state = input.rdstate();
+        input.rdbuf(buffer);
+        input.clear(state);
+    }
+    int_type underflow() override { return source->sgetc(); }
+    int_type uflow() override {
+        const int_type next = source->sbumpc();
+        if (next != EOF)
+            text += char(next);
+        return next;
+    }
+
+    std::istream &input;
+    std::streambuf *source;
+    std::string text;
+};
 
 // Stands in for a format: so that a run sees its bad records, the first one included, and for ensembles.
 class FormatHook : public OBFormat {
@@ -102,24 +132,25 @@ public:
     }
 
     bool ReadChemObject(OBConversion *conversion) override {
-        if (const char *text = request_in(conversion))
-            return may_read(conversion) && host() && host()->read(stock, text, conversion);
+        if (const Request request = request_in(conversion))
+            return may_read(conversion) && host() && host()->read(stock, request, conversion);
         return reads_ensembles(conversion) ? OBMoleculeFormat::ReadChemObjectImpl(conversion, this)
                                            : stock->ReadChemObject(conversion);
     }
     int SkipObjects(int count, OBConversion *conversion) override {
-        const char *text = count > 0 && conversion->GetCount() >= 0 ? request_in(conversion) : nullptr;
-        return text && host() ? host()->skip(stock, count, text, conversion)
-                              : stock->SkipObjects(count, conversion);
+        const Request request = count > 0 && conversion->GetCount() >= 0 ? request_in(conversion) : Request();
+        return request && host() ? host()->skip(stock, count, request, conversion)
+                                 : stock->SkipObjects(count, conversion);
     }
     bool ReadMolecule(OBBase *object, OBConversion *conversion) override {
         if (reads_ensembles(conversion))
             return host() && host()->read_ensemble(stock, object, conversion);
-        const std::string smiles =
-            reads_smiles && !conversion->GetInGzipped() ? peek_word(*conversion->GetInStream()) : "";
+        if (!reads_smiles)
+            return stock->ReadMolecule(object, conversion);
+        const Tap tap(*conversion->GetInStream());
         if (!stock->ReadMolecule(object, conversion))
             return false;
-        langmol::WrittenSmiles::attach(*object, smiles);
+        langmol::WrittenSmiles::attach(*object, tap.first_word());
         return true;
     }
     bool WriteMolecule(OBBase *object, OBConversion *conversion) override {
@@ -161,17 +192,19 @@ public:
 // Answers in place of a built-in op, and passes on what is not for langmol.
 class OpHook : public OBOp {
 public:
-    using Request = const char *(*)(const char *text);
-    OpHook(const char *id, OBOp *builtin, Request request)
+    using Filter = const char *(*)(const char *text);
+    OpHook(const char *id, OBOp *builtin, Filter request)
         : OBOp(id, false), builtin(builtin), request(request) {
         Map()[id] = this;
     }
 
     bool Do(OBBase *object, const char *text, OpMap *options, OBConversion *conversion) override {
         // Beside a run, --gen3d has nothing to do.
-        const char *settings = conversion && conversion->GetCount() >= 0 ? request_in(conversion) : nullptr;
+        const char *settings =
+            conversion && conversion->GetCount() >= 0 ? generation_in(conversion) : nullptr;
         if (settings || (settings = request(text)))
-            return may_read(conversion) && host() && host()->apply(object, settings, options, conversion);
+            return may_read(conversion) && host() &&
+                   host()->apply(object, {settings, false}, options, conversion);
         static OpMap none; // the built-in crashes on a null map
         return builtin && builtin->Do(object, text, options ? options : &none, conversion);
     }
@@ -180,7 +213,7 @@ public:
 
 private:
     OBOp *builtin;
-    Request request;
+    Filter request;
 };
 
 class Langmol : public OBOp {
@@ -201,7 +234,7 @@ public:
 
     bool Do(OBBase *object, const char *text, OpMap *options, OBConversion *conversion) override {
         const char *rest = after_name(text) ? after_name(text) : text ? text : "";
-        return may_read(conversion) && host() && host()->apply(object, rest, options, conversion);
+        return may_read(conversion) && host() && host()->apply(object, {rest, false}, options, conversion);
     }
     bool WorksWith(OBBase *object) const override { return dynamic_cast<OBMol *>(object); }
     const char *Description() override {
@@ -225,6 +258,25 @@ public:
     }
 } the_op;
 
+class Refine : public OBOp {
+public:
+    Refine() : OBOp("refine", false) {}
+
+    bool Do(OBBase *object, const char *text, OpMap *options, OBConversion *conversion) override {
+        if (conversion && generation_in(conversion))
+            return true;
+        return may_read(conversion) && host() &&
+               host()->apply(object, {text ? text : "", true}, options, conversion);
+    }
+    bool WorksWith(OBBase *object) const override { return dynamic_cast<OBMol *>(object); }
+    const char *Description() override {
+        return "Polish any program's 3D conformers with langmol's refiner\n"
+               "  obabel in.sdf -O out.sdf --refine\n\n"
+               "  Each keeps its frame, atom order, tags and stereo. Of the options of -L langmol, it takes\n"
+               "  --style, --refine-steps, --model, --device, --threads and --failed.\n";
+    }
+} the_refiner;
+
 // obabel itself always exits with 0.
 void exit_honestly() {
     if (interrupted)
@@ -243,7 +295,8 @@ void exit_honestly() {
 bool is_asked_for(int count, char **arguments) {
     for (int i = 1; i < count; i++) {
         const std::string word = arguments[i];
-        if (word == "--langmol" || (word == "--conformer" && conformer_request(arguments[i + 1])) ||
+        if (word == "--langmol" || word == "--refine" ||
+            (word == "--conformer" && conformer_request(arguments[i + 1])) ||
             (strcasecmp(arguments[i], "--gen3d") == 0 && is_default()))
             return true;
     }

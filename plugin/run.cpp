@@ -26,10 +26,12 @@ struct Place : OBGenericData {
 
 } // namespace
 
-Run::Run(const char *text, OBConversion &conversion)
+Run::Run(Request request, OBConversion &conversion)
     : conversion(conversion), format(conversion.GetOutFormat()),
-      settings(text, conversion.GetOptions(OBConversion::GENOPTIONS)), ledger(settings.failed_path),
+      settings(request, conversion.GetOptions(OBConversion::GENOPTIONS)), ledger(settings.failed_path),
       writer(format, conversion) {
+    if (settings.refines)
+        return;
     langmol_queue *opened = nullptr;
     langmol_error error;
     if (langmol_queue_open(&opened, settings.model.get(), &settings.engine, &error) != LANGMOL_OK)
@@ -49,7 +51,7 @@ EnsembleReader &Run::reader_for(OBFormat *input_format) {
     if (!reader || (conversion.GetCount() == 0 && !same_stream))
         reader = std::make_unique<EnsembleReader>(
             input_format, conversion,
-            conversion.IsOption(ENSEMBLE_OPTION, OBConversion::INOPTIONS) != nullptr);
+            !settings.refines && conversion.IsOption(ENSEMBLE_OPTION, OBConversion::INOPTIONS));
     file_name = conversion.GetInFilename();
     return *reader;
 }
@@ -105,10 +107,11 @@ int Run::skip(OBFormat *input_format, int count) {
 }
 
 void Run::push(Entry entry) {
-    if (langmol_queue_is_full(queue.get()))
+    if (queue ? langmol_queue_is_full(queue.get()) : waiting.size() > 2 * Refinery::BATCH_SIZE)
         collect();
     waiting.push_back(std::move(entry));
-    langmol_queue_push(queue.get(), waiting.back().job->molecule.get(), nullptr);
+    if (queue)
+        langmol_queue_push(queue.get(), waiting.back().job->molecule.get(), nullptr);
 }
 
 void Run::submit_isomers(const Entry &open) {
@@ -136,7 +139,10 @@ void Run::submit(std::unique_ptr<OBMol> mol, const std::string &place) {
     try {
         Entry entry;
         entry.family = family;
-        entry.job = std::make_unique<Job>(std::move(mol), settings);
+        if (settings.refines)
+            entry.refinement = std::make_unique<Refinement>(std::move(mol), refinery);
+        else
+            entry.job = std::make_unique<Job>(std::move(mol), settings);
         if (settings.all_isomers)
             submit_isomers(entry);
         else
@@ -146,20 +152,29 @@ void Run::submit(std::unique_ptr<OBMol> mol, const std::string &place) {
     }
 }
 
+// Returns false for an isomer that cannot exist, which is no loss unless all are like that.
+bool Run::finish_job(Entry &entry) {
+    Family &family = *entry.family;
+    langmol_error error;
+    const langmol_status status = langmol_queue_pop(queue.get(), &entry.job->ensemble, &error);
+    family.waiting--;
+    if (status == LANGMOL_IMPOSSIBLE_STEREO && (family.waiting > 0 || family.built))
+        return false;
+    if (status != LANGMOL_OK)
+        throw std::runtime_error(error.message);
+    entry.job->finish();
+    return true;
+}
+
 void Run::collect() {
     Entry entry = std::move(waiting.front());
     waiting.pop_front();
     Family &family = *entry.family;
-    langmol_error error;
-    const langmol_status status = langmol_queue_pop(queue.get(), &entry.job->ensemble, &error);
-    // An isomer that cannot exist is no loss, unless all are like that.
-    family.waiting--;
-    if (status == LANGMOL_IMPOSSIBLE_STEREO && (family.waiting > 0 || family.built))
-        return;
     try {
-        if (status != LANGMOL_OK)
-            throw std::runtime_error(error.message);
-        entry.job->finish();
+        if (entry.job && !finish_job(entry))
+            return;
+        if (const std::string fault = entry.refinement ? entry.refinement->finish() : ""; !fault.empty())
+            ledger.note_failure(family.title, family.place, fault);
     } catch (const std::exception &failure) {
         return ledger.note_failure(family.title, family.place, failure.what());
     }
@@ -177,12 +192,13 @@ double Run::share_read() const {
 
 void Run::write_held(bool ends_file) {
     const Entry entry = std::exchange(held, {});
-    if (!entry.job || ledger.broken())
+    if (!entry.family || ledger.broken())
         return;
     try {
-        const int count = writer.write(*entry.job, ends_file);
+        const int count =
+            entry.job ? writer.write(*entry.job, ends_file) : writer.write(*entry.refinement, ends_file);
         if (conversion.GetOutStream()->flush())
-            ledger.note_written(count, std::strcmp(entry.job->ensemble.method, "model") != 0,
+            ledger.note_written(count, entry.job && std::strcmp(entry.job->ensemble.method, "model") != 0,
                                 !std::exchange(entry.family->written, true));
     } catch (const std::exception &failure) {
         ledger.note_failure(entry.family->title, entry.family->place, failure.what());

@@ -1,11 +1,12 @@
-// A conversion with --conformer langmol. It stands between Open Babel's loop and both formats: molecules
-// that come to be written go to the engine's queue, and their ensembles come out in the same order.
+// A conversion with --conformer langmol or --refine. It stands between Open Babel's loop and both formats:
+// molecules that come to be written go to the engine's queue, and their ensembles come out in the same order.
 #pragma once
 
 #include "ensemble_reader.hpp"
 #include "ensemble_writer.hpp"
+#include "job.hpp"
 #include "ledger.hpp"
-#include "settings.hpp"
+#include "refinement.hpp"
 
 #include <deque>
 
@@ -14,7 +15,7 @@ namespace langmol {
 class Run {
 public:
     // Throws std::invalid_argument for bad settings.
-    Run(const char *text, OpenBabel::OBConversion &conversion);
+    Run(Request request, OpenBabel::OBConversion &conversion);
 
     // Puts the run between the conversion and its output format, if it is not there yet.
     void intercept_output();
@@ -33,6 +34,7 @@ private:
     struct Entry {
         std::shared_ptr<Family> family;
         std::unique_ptr<Job> job;
+        std::unique_ptr<Refinement> refinement; // in its place, with --refine
     };
 
     class Input : public OpenBabel::OBFormat {
@@ -69,6 +71,7 @@ private:
     void submit_isomers(const Entry &open);
     void push(Entry entry);
     double share_read() const;
+    bool finish_job(Entry &entry);
     void collect();
     void write_held(bool ends_file);
 
@@ -77,6 +80,7 @@ private:
     Settings settings;
     Ledger ledger;
     EnsembleWriter writer;
+    Refinery refinery{settings};
     Input input{*this};
     Output output{*this};
     std::unique_ptr<EnsembleReader> reader;

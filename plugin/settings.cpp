@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <set>
 #include <sstream>
 #include <stdexcept>
 
@@ -34,7 +35,7 @@ Values own_options(const Values &options) {
         const std::string &given = option.first;
         if (given == "join" || given == "j" || given == "C")
             throw std::invalid_argument((given.size() == 1 ? "-" : "--") + given +
-                                        " does not work with --conformer langmol");
+                                        " does not work with langmol");
         const auto name = std::find_if(names.begin(), names.end(), [&](const std::string &known) {
             return loosely(known) == loosely(given);
         });
@@ -44,6 +45,12 @@ Values own_options(const Values &options) {
             own.insert(option);
     }
     return own;
+}
+
+bool serves_refining(const std::string &name) {
+    static const std::set<std::string> names = {"style",  "refine-steps", "model",
+                                                "device", "threads",      "failed"};
+    return names.count(name);
 }
 
 // The last model stays loaded, since library callers come with one molecule at a time.
@@ -98,18 +105,25 @@ void Settings::set(const std::string &name, const std::string &value) {
         throw std::invalid_argument(error.message);
 }
 
-Settings::Settings(const char *text, OpenBabel::OBOp::OpMap *options) {
+Settings::Settings(Request request, OpenBabel::OBOp::OpMap *options) : refines(request.refines) {
     Values values = options ? own_options(*options) : Values();
-    std::istringstream words(text);
+    std::istringstream words(request.text);
     for (std::string word; words >> word;) {
         const size_t equals = word.find('=');
         if (equals == std::string::npos)
-            throw std::invalid_argument(
-                "\"" + word + "\" after langmol is not name=value; input files go before the options");
+            throw std::invalid_argument("\"" + word + "\" after " + (refines ? "--refine" : "langmol") +
+                                        " is not name=value; input files go before the options");
         values[word.substr(0, equals)] = word.substr(equals + 1);
     }
-    for (const auto &[name, value] : values)
+    if (refines && options && options->count("conformer"))
+        values.erase("nconf"); // that is for Open Babel's own search
+    for (const auto &[name, value] : values) {
         set(name, value);
+        if (refines && !serves_refining(name))
+            throw std::invalid_argument("--" + name + " does not work with --refine");
+    }
+    if (refines && engine.refine_steps == 0)
+        throw std::invalid_argument("--refine needs at least one step");
     if (!model)
         model = load_model("default");
     keeps_atoms = options && options->count("noh");

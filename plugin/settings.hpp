@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core.hpp"
+#include "host.hpp"
 
 #include <openbabel/op.h>
 
@@ -12,8 +13,9 @@ namespace langmol {
 
 struct Settings {
     // From `--name value` options, then from `name=value` words. Throws std::invalid_argument.
-    Settings(const char *text, OpenBabel::OBOp::OpMap *options);
+    Settings(Request request, OpenBabel::OBOp::OpMap *options);
 
+    const bool refines;
     langmol_options engine = langmol_default_options();
     std::shared_ptr<const langmol_model> model;
     std::string failed_path;

@@ -55,9 +55,16 @@ void delete_tags(OBMol &mol) {
             mol.DeleteData(data);
 }
 
+std::string comment_from(const Tags &tags) {
+    std::string line;
+    for (const auto &[name, value] : tags)
+        if (is_ours(name))
+            line.append(line.empty() ? "" : " ").append(name).append("=").append(value);
+    return line;
+}
+
 void set_tags(OBMol &mol, const Tags &tags, OBFormat *format) {
     delete_tags(mol);
-    std::string line;
     for (const auto &[name, value] : tags) {
         if (!is_ours(name) && mol.HasData(name))
             mol.DeleteData(name);
@@ -66,10 +73,9 @@ void set_tags(OBMol &mol, const Tags &tags, OBFormat *format) {
         pair->SetAttribute(name);
         pair->SetValue(value);
         pair->SetOrigin(userInput);
-        if (is_ours(name))
-            line.append(line.empty() ? "" : " ").append(name).append("=").append(value);
     }
-    if (format && is_mol2(format) && !line.empty() && !mol.HasData(OBGenericDataType::CommentData)) {
+    const std::string line = format && is_mol2(format) ? comment_from(tags) : "";
+    if (!line.empty() && !mol.HasData(OBGenericDataType::CommentData)) {
         auto *comment = new OBCommentData;
         mol.SetData(comment);
         comment->SetData(line);
@@ -80,6 +86,18 @@ void store_tags(OBMol &mol, std::vector<Tags> tags) {
     if (OBGenericData *old = mol.GetData(STORED_TAGS))
         mol.DeleteData(old);
     mol.SetData(new StoredTags(std::move(tags)));
+}
+
+std::vector<Tags> tags_per_conformer(OBMol &mol) {
+    const auto *stored = dynamic_cast<StoredTags *>(mol.GetData(STORED_TAGS));
+    if (stored && size_t(mol.NumConformers()) == stored->tags.size())
+        return stored->tags;
+    Tags ours;
+    for (const auto &tag : tags_of(mol))
+        if (is_ours(tag.first))
+            ours.push_back(tag);
+    std::vector<Tags> each(mol.NumConformers(), ours);
+    return each;
 }
 
 void show_stored_tags(OBMol &mol, OBFormat *format) {

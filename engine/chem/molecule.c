@@ -93,6 +93,14 @@ langmol_status molecule_validate(Arena *arena, const langmol_molecule *molecule,
     return LANGMOL_OK;
 }
 
+langmol_status molecule_require_hydrogens(const langmol_molecule *molecule, langmol_error *error) {
+    for (int i = 0; i < molecule->atom_count; i++)
+        if (molecule->atoms[i].implicit_hydrogens)
+            return FAIL(error, LANGMOL_BAD_MOLECULE, "atom %d has implicit hydrogens: add them as atoms",
+                        i + 1);
+    return LANGMOL_OK;
+}
+
 static int find_leader(int *leader, int atom) {
     while (leader[atom] != atom)
         atom = leader[atom] = leader[leader[atom]];

@@ -5,6 +5,7 @@
 
 /* Whether the numbers are in range, the bonds distinct and the valences possible. */
 langmol_status molecule_validate(Arena *arena, const langmol_molecule *molecule, langmol_error *error);
+langmol_status molecule_require_hydrogens(const langmol_molecule *molecule, langmol_error *error);
 
 typedef struct {
     int count;

@@ -175,9 +175,20 @@ def test_sdf_as_people_save_it():
     assert alanine.GetProp("VENDOR") == "x < y"
 
 
-def test_the_fast_sdf_records_are_open_babels_own():
-    text = "CC(=O)[O-] acetate\n[2H]OCCC propanol\n"
-    assert undated(generate(text).stdout) == undated(generate(text, "-x2").stdout)
+@pytest.mark.parametrize("writing", ["sdf", "mol2"])
+def test_the_fast_records_are_open_babels_own(writing):
+    text = (
+        "CC(=O)[O-].[Na+] acetate\n[2H]OCCC\nCC=CC(O)CC open\nC[C@@]12CC[C@@H](C1(C)C)C[C@H]2OCC cage\n"
+        "OC[C@H]1O[C@@](CO)(OC)[C@@H](O)[C@@H]1O sugar\nCC[S@](=O)CCC sulfoxide\nC[C@H](N)C(=O)O alanine\n"
+    )
+    commented = flat_sdf().replace("2D\n\n", "2D\nmy comment\n", 1)
+    for source, reading in ((text, "smi"), (commented, "sdf")):
+        # Any output option sends each record through Open Babel's writer.
+        fast, slow = (
+            generate(source, *more, reading=reading, writing=writing).stdout for more in ((), ("-x2",))
+        )
+        assert undated(fast) == undated(slow)
+    assert "my comment" in fast
 
 
 def test_own_output_as_input_gets_fresh_tags():

@@ -2,7 +2,8 @@
  * The first byte picks one. tests/fuzz/run builds and runs it. */
 #include "base/numbers.h"
 #include "langmol.h"
-#include "sdf_template.h"
+#include "record_template.h"
+#include "sdf_repeat.h"
 #include "smiles_marks.h"
 
 #include <stdio.h>
@@ -21,8 +22,10 @@ static void fuzz_text(const uint8_t *data, size_t size) {
     langmol_stereo *marks = malloc(sizeof *marks * strlen(text) + 1);
     smiles_marks(marks, text);
     size_t lines[2];
-    if (sdf_template_prepare(text, lines, 2))
-        sdf_template_fill(text, lines, 2, (float[6]){0});
+    sdf_read_repeat((double[6]){0}, text, text, 2);
+    sdf_read_repeat((double[6]){0}, text + strlen(text) / 2, text, 2);
+    if (template_locate(lines, text, 0, (float[6]){0}, 2))
+        template_fill(text, lines, (float[6]){0}, 2);
     free(marks);
     free(text);
 }
