@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { LINES_SHARE = 4 }; /* the lines take at most this part of the free memory */
-static const size_t MOST_LINE_BYTES = (size_t)2 << 30;
+enum { LINES_SHARE = 3 }; /* the lines take at most this part of the free memory */
+static const size_t MOST_LINE_BYTES = (size_t)4 << 30;
 
 static struct {
     pthread_mutex_t lock;

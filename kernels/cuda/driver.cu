@@ -88,9 +88,7 @@ static void queue_close(void *opened) {
 }
 
 static const char *copy(void *queue, void *to, const void *from, size_t bytes, Direction direction) {
-    const cudaMemcpyKind kind = direction == TO_DEVICE ? cudaMemcpyHostToDevice
-                                : direction == TO_HOST ? cudaMemcpyDeviceToHost
-                                                       : cudaMemcpyDeviceToDevice;
+    const cudaMemcpyKind kind = direction == TO_DEVICE ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost;
     return problem(cudaMemcpyAsync(to, from, bytes, kind, ((Queue *)queue)->stream));
 }
 
@@ -113,7 +111,7 @@ static const char *gemm(void *queue, const Gemm *g) {
     const float one = 1;
     return problem(cublasSgemm(((Queue *)queue)->blas, g->transpose_a ? CUBLAS_OP_T : CUBLAS_OP_N,
                                g->transpose_b ? CUBLAS_OP_T : CUBLAS_OP_N, g->m, g->n, g->k, &one, g->a,
-                               g->a_stride, g->b, g->b_stride, &g->beta, g->c, g->m));
+                               g->a_stride, g->b, g->b_stride, &g->beta, g->c, g->c_stride));
 }
 
 static const char *wait_for(void *opened) {

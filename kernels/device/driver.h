@@ -10,6 +10,7 @@
     X(squash) X(squash_backward) X(dropout) X(softmax) \
     X(attention) X(attention_backward) X(pool) X(pool_backward) \
     X(flow) X(flow_backward) X(integrate) X(deviations) X(rmsd_matrix) \
+    X(rotate) X(remember) X(attend) X(attend_backward) \
     X(beam_open) X(beam_ask) X(beam_choose) X(beam_number) X(beam_branch) X(beam_thin) X(beam_grow) \
     X(polish_hydrogens) X(polish_load) X(polish_mark) X(polish_choose) X(polish_flow) X(polish_check)
 /* clang-format on */
@@ -19,7 +20,7 @@ typedef enum { ELEMENTS(NAME_ELEMENT) ELEMENT_COUNT } Element;
 
 enum { DEVICE_NAME_BYTES = 256 };
 
-typedef enum { TO_DEVICE, TO_HOST, WITHIN_DEVICE } Direction;
+typedef enum { TO_DEVICE, TO_HOST } Direction;
 
 /* BLAS's sgemm, column-major: c[m x n] = a[m x k] b[k x n] + beta c. */
 typedef struct {
@@ -31,6 +32,7 @@ typedef struct {
     int b_stride;
     float beta;
     float *c;
+    int c_stride;
 } Gemm;
 
 /* Entries that return text return NULL, or what went wrong. Work runs in its queue's order, at any time up

@@ -78,11 +78,6 @@ void stream_download(Stream *stream, void *to, const void *from, size_t bytes) {
         memset(to, 0, bytes);
 }
 
-void stream_copy(Stream *stream, void *to, const void *from, size_t bytes) {
-    if (bytes && flush(stream))
-        stream->problem = stream->driver->copy(stream->queue, to, from, bytes, WITHIN_DEVICE);
-}
-
 void stream_zero(Stream *stream, void *memory, size_t bytes) {
     if (bytes && flush(stream))
         stream->problem = stream->driver->zero(stream->queue, memory, bytes);

@@ -30,7 +30,6 @@ bool stream_holds(const Stream *stream, const void *pointer);
 void stream_upload(Stream *stream, void *to, const void *from, size_t bytes);
 /* Waits for all the work so far. */
 void stream_download(Stream *stream, void *to, const void *from, size_t bytes);
-void stream_copy(Stream *stream, void *to, const void *from, size_t bytes);
 void stream_zero(Stream *stream, void *memory, size_t bytes);
 void stream_launch(Stream *stream, Element element, const void *arguments, long rows, int columns);
 void stream_gemm(Stream *stream, const Gemm *gemm);
@@ -41,3 +40,4 @@ void stream_wait(Stream *stream);
 const Kernels *stream_bind(Stream *stream);
 Stream *stream_bound(void);
 void fill_entries_device(Kernels *table);
+void fill_text_device(Kernels *table);

@@ -11,7 +11,7 @@ static pthread_once_t filled = PTHREAD_ONCE_INIT;
 static void product(float *out, const float *a, bool transpose_a, const float *b, bool transpose_b, int m,
                     int k, int n, bool accumulate) {
     stream_gemm(bound, &(Gemm){transpose_b, transpose_a, n, m, k, b, transpose_b ? k : n, a,
-                               transpose_a ? m : k, accumulate ? 1 : 0, out});
+                               transpose_a ? m : k, accumulate ? 1 : 0, out, n});
 }
 
 static void linear(float *out, const float *x, const float *w, int m, int k, int n, bool accumulate) {
@@ -21,6 +21,7 @@ static void linear(float *out, const float *x, const float *w, int m, int k, int
 static void fill_table(void) {
     table = (Kernels){.name = "device", .linear = linear, .product = product};
     fill_entries_device(&table);
+    fill_text_device(&table);
 }
 
 const Kernels *stream_bind(Stream *stream) {

@@ -3,8 +3,10 @@
 
 #include "elements/attention.h"
 #include "elements/beam.h"
+#include "elements/causal_attention.h"
 #include "elements/dense.h"
 #include "elements/deviations.h"
 #include "elements/flow.h"
 #include "elements/polish.h"
 #include "elements/rmsd_matrix.h"
+#include "elements/rotate.h"

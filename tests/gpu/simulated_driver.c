@@ -103,8 +103,10 @@ static const char *enqueue(Queue *queue, Command command) {
 }
 
 static const char *copy(void *queue, void *to, const void *from, size_t bytes, Direction direction) {
-    static const Verb verbs[] = {[TO_DEVICE] = UPLOAD, [TO_HOST] = DOWNLOAD, [WITHIN_DEVICE] = COPY_WITHIN};
-    return enqueue(queue, (Command){.verb = verbs[direction], .to = to, .from = from, .bytes = bytes});
+    return enqueue(queue, (Command){.verb = direction == TO_DEVICE ? UPLOAD : DOWNLOAD,
+                                    .to = to,
+                                    .from = from,
+                                    .bytes = bytes});
 }
 
 static const char *zero(void *queue, void *memory, size_t bytes) {

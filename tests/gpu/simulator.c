@@ -45,7 +45,7 @@ static bool multiply(const Command *command) {
     Gemm g;
     memcpy(&g, command->arguments, sizeof g);
     for (long j = 0; j < g.n; j++) {
-        float *c = g.c + j * g.m;
+        float *c = g.c + j * g.c_stride;
         for (long i = 0; i < g.m; i++)
             c[i] = g.beta == 0 ? 0 : g.beta * c[i];
         for (long l = 0; l < g.k; l++) {
@@ -54,7 +54,8 @@ static bool multiply(const Command *command) {
                 c[i] += g.a[g.transpose_a ? i * g.a_stride + l : l * g.a_stride + i] * b;
         }
     }
-    return g.a_stride >= (g.transpose_a ? g.k : g.m) && g.b_stride >= (g.transpose_b ? g.n : g.k);
+    return g.c_stride >= g.m && g.a_stride >= (g.transpose_a ? g.k : g.m) &&
+           g.b_stride >= (g.transpose_b ? g.n : g.k);
 }
 
 static bool obey(const Command *command) {
@@ -73,8 +74,6 @@ static bool obey(const Command *command) {
         return hear(STDIN_FILENO, command->to, command->bytes);
     case DOWNLOAD:
         return say(STDIN_FILENO, command->from, command->bytes);
-    case COPY_WITHIN:
-        return memcpy(command->to, command->from, command->bytes);
     case ZERO:
         return memset(command->to, 0, command->bytes);
     case LAUNCH_ELEMENT:
