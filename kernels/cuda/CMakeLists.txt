@@ -1,14 +1,15 @@
 # The engine loads this library on first use, so that nothing else depends on CUDA.
 enable_language(CUDA)
-find_package(CUDAToolkit REQUIRED)
+find_package(CUDAToolkit 11.8)
+if(NOT CUDAToolkit_FOUND OR NOT TARGET CUDA::cublas)
+  message(STATUS "The CUDA library is left out: it needs CUDA 11.8 or later, with cuBLAS")
+  return()
+endif()
 
 # Machine code for each generation from Turing on, which its later members also run, and PTX for those to come.
 set(architectures 75-real 80-real 90)
 if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
   set(architectures 75-real 80-real 90-real 100 120-real)
-elseif(CUDAToolkit_VERSION VERSION_LESS 11.8)
-  message(STATUS "CUDA ${CUDAToolkit_VERSION} is older than 11.8, so the CUDA library is left out")
-  return()
 endif()
 set(LANGMOL_CUDA_ARCHITECTURES "${architectures}" CACHE STRING "The GPUs to compile for, as in CUDA_ARCHITECTURES")
 
