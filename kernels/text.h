@@ -11,7 +11,7 @@ enum {
 
 typedef enum { STORED_F32, STORED_F16, STORED_BF16 } Precision;
 
-/* [rows][width], aligned to its elements. */
+/* [rows][width], at any alignment. */
 typedef struct {
     const void *data;
     Precision precision;

@@ -19,16 +19,18 @@ static size_t bytes_of(const Parameter *parameter) {
     return (size_t)parameter->rows * (size_t)parameter->width * sizeof(float);
 }
 
-langmol_status safetensors_write(const char *path, const Parameter *parameters, int count, const float *data,
-                                 json_t *metadata, langmol_error *error) {
+static langmol_status write_file(const char *path, const Parameter *parameters, int count, const float *data,
+                                 json_t *metadata, bool gains_are_vectors, langmol_error *error) {
     json_t *header = json_pack("{so}", "__metadata__", metadata);
     int failed = 0;
     size_t size = 0;
-    for (const Parameter *p = parameters; p < parameters + count; size += bytes_of(p++))
+    for (const Parameter *p = parameters; p < parameters + count; size += bytes_of(p++)) {
+        json_t *shape = gains_are_vectors && p->kind == PARAMETER_GAIN ? json_pack("[i]", p->width)
+                                                                       : json_pack("[ii]", p->rows, p->width);
         failed |= json_object_set_new(header, p->name,
-                                      json_pack("{ss s[ii] s[II]}", "dtype", "F32", "shape", p->rows,
-                                                p->width, "data_offsets", (json_int_t)size,
-                                                (json_int_t)size + (json_int_t)bytes_of(p)));
+                                      json_pack("{ss so s[II]}", "dtype", "F32", "shape", shape, "data_offsets",
+                                                (json_int_t)size, (json_int_t)size + (json_int_t)bytes_of(p)));
+    }
     failed |= json_object_set_new(json_object_get(header, "__metadata__"), "checksum",
                                   json_string(checksum_of(data, size).text));
     char *text = failed ? NULL : json_dumps(header, JSON_COMPACT);
@@ -44,54 +46,99 @@ langmol_status safetensors_write(const char *path, const Parameter *parameters, 
     return status;
 }
 
-static langmol_status read_tensors(const char *path, json_t *header, Bytes body, const Parameter *parameters,
-                                   int count, float *data, langmol_error *error) {
+langmol_status safetensors_write(const char *path, const Parameter *parameters, int count, const float *data,
+                                 json_t *metadata, langmol_error *error) {
+    return write_file(path, parameters, count, data, metadata, false, error);
+}
+
+langmol_status safetensors_write_for_torch(const char *path, const Parameter *parameters, int count,
+                                           const float *data, langmol_error *error) {
+    return write_file(path, parameters, count, data, json_pack("{ss}", "format", "pt"), true, error);
+}
+
+langmol_status safetensors_open(Safetensors *opened, const char *path, langmol_error *error) {
+    Bytes file;
+    *opened = (Safetensors){.path = path};
+    TRY(file_map(&file, path, error));
+    opened->file = file;
+    const char *text = (const char *)file.data + sizeof(uint64_t);
+    const uint64_t header_size = file.size > sizeof(uint64_t) ? *(const uint64_t *)file.data : UINT64_MAX;
+    const bool fits = file.size > sizeof(uint64_t) && header_size <= file.size - sizeof(uint64_t);
+    opened->header = fits ? json_loadb(text, header_size, 0, NULL) : NULL;
+    if (!json_is_object(opened->header))
+        return FAIL(error, LANGMOL_BAD_FILE, "%s is damaged or not a safetensors file", path);
+    const Bytes body = opened->body = (Bytes){text + header_size, file.size - sizeof(uint64_t) - header_size};
     const char *checksum =
-        json_string_value(json_object_get(json_object_get(header, "__metadata__"), "checksum"));
+        json_string_value(json_object_get(json_object_get(opened->header, "__metadata__"), "checksum"));
     if (checksum && strcmp(checksum, checksum_of(body.data, body.size).text) != 0)
         return FAIL(error, LANGMOL_BAD_FILE, "%s is damaged: its checksum is wrong", path);
-    if (json_object_size(header) - (json_object_get(header, "__metadata__") != NULL) > (size_t)count)
+    return LANGMOL_OK;
+}
+
+void safetensors_close(Safetensors *file) {
+    json_decref(file->header);
+    if (file->file.data)
+        file_unmap(file->file);
+    *file = (Safetensors){0};
+}
+
+langmol_status safetensors_find(StoredMatrix *matrix, const Safetensors *file, const Parameter *parameter,
+                                langmol_error *error) {
+    static const char *const types[] = {[STORED_F32] = "F32", [STORED_F16] = "F16", [STORED_BF16] = "BF16"};
+    const char *type = NULL;
+    json_t *shape = NULL;
+    json_int_t begin = 0, end = 0, rows = 1, width = 0;
+    if (json_unpack(json_object_get(file->header, parameter->name), "{ss so s[II!]}", "dtype", &type, "shape",
+                    &shape, "data_offsets", &begin, &end) != 0 ||
+        (json_array_size(shape) == 1 ? json_unpack(shape, "[I]", &width)
+                                     : json_unpack(shape, "[II!]", &rows, &width)) != 0 ||
+        rows != parameter->rows || width != parameter->width)
+        return FAIL(error, LANGMOL_BAD_FILE, "%s does not match its config.json: it should have %s, [%d, %d]",
+                    file->path, parameter->name, parameter->rows, parameter->width);
+    int precision = 0;
+    while (precision < COUNT_OF(types) && strcmp(type, types[precision]) != 0)
+        precision++;
+    if (precision == COUNT_OF(types))
+        return FAIL(error, LANGMOL_BAD_FILE, "%s: %s is %s, and langmol reads F32, F16 and BF16", file->path,
+                    parameter->name, type);
+    if (begin < 0 || end < begin || (size_t)end > file->body.size ||
+        (size_t)(end - begin) != bytes_of(parameter) / (precision == STORED_F32 ? 1 : 2))
+        return FAIL(error, LANGMOL_BAD_FILE, "%s is damaged: %s lies outside the file", file->path,
+                    parameter->name);
+    *matrix = (StoredMatrix){(const char *)file->body.data + begin, (Precision)precision, parameter->rows,
+                             parameter->width};
+    return LANGMOL_OK;
+}
+
+static langmol_status read_tensors(const Safetensors *file, const Parameter *parameters, int count, float *data,
+                                   langmol_error *error) {
+    if (json_object_size(file->header) - (json_object_get(file->header, "__metadata__") != NULL) > (size_t)count)
         return FAIL(error, LANGMOL_BAD_FILE, "%s does not match its config.json: it has too many tensors",
-                    path);
+                    file->path);
     for (const Parameter *p = parameters; p < parameters + count; p++) {
-        const char *type = NULL;
-        int rows = 0, width = 0;
-        json_int_t begin = 0, end = 0;
-        if (json_unpack(json_object_get(header, p->name), "{ss s[ii!] s[II!]}", "dtype", &type, "shape",
-                        &rows, &width, "data_offsets", &begin, &end) != 0 ||
-            strcmp(type, "F32") != 0 || rows != p->rows || width != p->width)
-            return FAIL(error, LANGMOL_BAD_FILE,
-                        "%s does not match its config.json: %s should be F32 [%d, %d]", path, p->name,
-                        p->rows, p->width);
-        if (begin < 0 || end < begin || (size_t)end > body.size || (size_t)(end - begin) != bytes_of(p))
-            return FAIL(error, LANGMOL_BAD_FILE, "%s is damaged: %s lies outside the file", path, p->name);
-        float *values = memcpy(data + p->offset, (const char *)body.data + begin, bytes_of(p));
+        StoredMatrix matrix;
+        TRY(safetensors_find(&matrix, file, p, error));
+        if (matrix.precision != STORED_F32)
+            return FAIL(error, LANGMOL_BAD_FILE, "%s does not match its config.json: %s should be F32",
+                        file->path, p->name);
+        float *values = memcpy(data + p->offset, matrix.data, bytes_of(p));
         int not_finite = 0;
         for (size_t i = 0; i < bytes_of(p) / sizeof(float); i++)
             not_finite |= !(fabsf(values[i]) < INFINITY);
         if (not_finite)
-            return FAIL(error, LANGMOL_BAD_FILE, "%s is damaged: %s is not all numbers", path, p->name);
+            return FAIL(error, LANGMOL_BAD_FILE, "%s is damaged: %s is not all numbers", file->path, p->name);
     }
     return LANGMOL_OK;
 }
 
 langmol_status safetensors_read(const char *path, const Parameter *parameters, int count, float *data,
                                 json_t **metadata, langmol_error *error) {
-    Bytes file;
-    TRY(file_map(&file, path, error));
-    const char *text = (const char *)file.data + sizeof(uint64_t);
-    const uint64_t header_size = file.size > sizeof(uint64_t) ? *(const uint64_t *)file.data : UINT64_MAX;
-    const bool fits = file.size > sizeof(uint64_t) && header_size <= file.size - sizeof(uint64_t);
-    json_t *header = fits ? json_loadb(text, header_size, 0, NULL) : NULL;
-    const langmol_status status =
-        json_is_object(header)
-            ? read_tensors(path, header,
-                           (Bytes){text + header_size, file.size - sizeof(uint64_t) - header_size},
-                           parameters, count, data, error)
-            : FAIL(error, LANGMOL_BAD_FILE, "%s is damaged or not a safetensors file", path);
+    Safetensors file;
+    langmol_status status = safetensors_open(&file, path, error);
+    if (status == LANGMOL_OK)
+        status = read_tensors(&file, parameters, count, data, error);
     if (status == LANGMOL_OK && metadata)
-        *metadata = json_incref(json_object_get(header, "__metadata__"));
-    json_decref(header);
-    file_unmap(file);
+        *metadata = json_incref(json_object_get(file.header, "__metadata__"));
+    safetensors_close(&file);
     return status;
 }

@@ -8,7 +8,7 @@ enum {
     DEPTH = 512 /* with MOST_PANELS, activations that stay in the second-level cache */
 };
 
-typedef uint16_t HalfLanes __attribute__((vector_size(2 * LANES), aligned(2), may_alias));
+typedef uint16_t HalfLanes __attribute__((vector_size(2 * LANES), aligned(1), may_alias));
 
 static inline BitLanes read_halves(const uint16_t *halves) {
 #ifdef __AVX2__

@@ -1,0 +1,210 @@
+#include "text/decoding.h"
+
+#include "base/error.h"
+#include "model/text_tape.h"
+#include "train/crew.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    LARGEST_BATCH = 64,
+    MOST_THREADS = 64,
+    LONGEST_FREE_SAMPLE = 2000 /* tokens, as in the paper */
+};
+static const size_t CACHE_BYTES = (size_t)1 << 30; /* per thread; one panel of sequences may take more */
+
+/* A sample's own tokens, which begin with the last one that all have in common. */
+typedef struct {
+    Tokens tokens;
+    int read; /* how many of them the network has seen */
+    Cursor cursor;
+    Random random;
+    float surprise;
+    bool finished, broken;
+} Stream;
+
+typedef struct {
+    const Prompting *prompting;
+    Tape tape;
+    Grammar grammar; /* empty if unconstrained */
+    Projection head; /* the rows of the tokens that are ever allowed */
+    Cache cache;
+    int shared, room; /* tokens: before the streams, and at most in each */
+    int batch;
+    Stream *streams;
+} Decoding;
+
+/* Takes every token that is the only one allowed. Returns the number of ways on. */
+static int take_forced(Tokens *tokens, int room, Cursor *cursor, Cursor *ways, const Grammar *grammar) {
+    int count = 0;
+    while ((count = grammar_ways(ways, grammar, *cursor)) == 1 && tokens->count < room) {
+        *cursor = ways[0];
+        tokens->ids[tokens->count++] = cursor->node->token;
+    }
+    return count;
+}
+
+static void extend_within_grammar(const Decoding *decoding, Stream *stream, const float *logits, Cursor *ways,
+                                  float *allowed) {
+    const int count = grammar_ways(ways, &decoding->grammar, stream->cursor);
+    for (int w = 0; w < count; w++)
+        allowed[w] = logits[ways[w].node->column];
+    const int chosen = draw_token(allowed, count, &decoding->prompting->drawing, &stream->random, &stream->surprise);
+    if ((stream->broken = chosen < 0))
+        return;
+    stream->cursor = ways[chosen];
+    stream->tokens.ids[stream->tokens.count++] = stream->cursor.node->token;
+    stream->finished = !take_forced(&stream->tokens, decoding->room, &stream->cursor, ways, &decoding->grammar);
+}
+
+static void extend_freely(const Decoding *decoding, Stream *stream, float *logits) {
+    const Description *description = &decoding->prompting->model->description;
+    const int token = draw_token(logits, description->shape.vocabulary, &decoding->prompting->drawing,
+                                 &stream->random, &stream->surprise);
+    stream->broken = token < 0;
+    stream->finished = token == bpe_added(description->bpe, CONFORMER_CLOSE);
+    bool stops = stream->broken;
+    for (int s = 0; s < description->shape.stop_count; s++)
+        stops |= token == description->shape.stops[s];
+    if (stream->finished || !stops)
+        stream->tokens.ids[stream->tokens.count++] = token;
+}
+
+static bool is_running(const Decoding *decoding, const Stream *stream) {
+    return !stream->finished && stream->read < stream->tokens.count && stream->tokens.count < decoding->room;
+}
+
+/* Passes each running stream's unread tokens through the network, and draws the next. Returns how many ran. */
+static int step(Tape *tape, const Decoding *decoding, Stream *streams, int count, int first_slot) {
+    Arena *arena = tape->arena;
+    int rows = 0, running = 0, *last_rows = NEW_UNSET(arena, int, count), *owners = NEW_UNSET(arena, int, count);
+    for (const Stream *stream = streams; stream < streams + count; stream++)
+        rows += is_running(decoding, stream) ? stream->tokens.count - stream->read : 0;
+    if (rows == 0)
+        return 0;
+    int *tokens = NEW_UNSET(arena, int, rows), *positions = NEW_UNSET(arena, int, rows),
+        *slots = NEW_UNSET(arena, int, rows);
+    for (int s = 0, row = 0; s < count; s++) {
+        Stream *stream = &streams[s];
+        if (!is_running(decoding, stream))
+            continue;
+        for (; stream->read < stream->tokens.count; stream->read++, row++) {
+            tokens[row] = stream->tokens.ids[stream->read];
+            positions[row] = decoding->shared + stream->read;
+            slots[row] = first_slot + s * slots_for(decoding->room) + stream->read;
+        }
+        owners[running] = s;
+        last_rows[running++] = row - 1;
+    }
+    const Sequences sequences = {rows, decoding->shared, decoding->cache.memory[0].rows, positions, slots};
+    const Tensor states = llama_forward(tape, decoding->prompting->model->llama, tokens, &sequences, &decoding->cache);
+    const Tensor logits = tape_project(tape, tape_gather(tape, states, last_rows, running, 1), &decoding->head);
+    Cursor *ways = NEW_UNSET(arena, Cursor, 2 * decoding->grammar.listed.count);
+    float *allowed = NEW_UNSET(arena, float, 2 * decoding->grammar.listed.count);
+    for (int r = 0; r < running; r++) {
+        if (decoding->prompting->unconstrained)
+            extend_freely(decoding, &streams[owners[r]], tensor_row(logits, r));
+        else
+            extend_within_grammar(decoding, &streams[owners[r]], tensor_row(logits, r), ways, allowed);
+    }
+    return running;
+}
+
+static void decode_batch(Arena *arena, int worker, int index, void *context) {
+    const Decoding *decoding = context;
+    const int first = index * decoding->batch, count = min_int(decoding->batch, decoding->prompting->count - first);
+    const int first_slot = slots_for(decoding->shared) + worker * decoding->batch * slots_for(decoding->room);
+    Tape tape = decoding->tape;
+    tape.arena = arena;
+    const ArenaMark mark = arena_mark(arena);
+    while (clock_seconds() < decoding->prompting->deadline &&
+           step(&tape, decoding, decoding->streams + first, count, first_slot))
+        arena_release(arena, mark);
+}
+
+/* The tokens that all samples begin with: the prompt, and what the grammar forces after it. */
+static langmol_status plan_samples(Decoding *decoding, Tokens *common, Cursor *cursor, const Skeleton *skeleton,
+                                   langmol_error *error) {
+    Arena *arena = decoding->tape.arena;
+    const TextModel *model = decoding->prompting->model;
+    const int context = model->description.shape.context;
+    const Tokens prompt = bpe_encode(arena, model->description.bpe, skeleton->prompt, true);
+    const Grammar grammar = grammar_build(arena, &model->numerals, model->description.bpe, skeleton);
+    if (prompt.count + grammar.fewest > context)
+        return FAIL(error, LANGMOL_BAD_MOLECULE, "it needs at least %d tokens, and the text model's context is %d",
+                    prompt.count + grammar.fewest, context);
+    *common = (Tokens){prompt.count, memcpy(NEW(arena, int, context), prompt.ids, sizeof(int) * prompt.count)};
+    decoding->head = model->llama->head;
+    int longest = LONGEST_FREE_SAMPLE;
+    if (!decoding->prompting->unconstrained) {
+        const Tensor rows = tape_look_up(&decoding->tape, &model->llama->head, grammar.listed.ids, grammar.listed.count);
+        decoding->head.parts[0] = (StoredMatrix){rows.data, STORED_F32, rows.rows, rows.width};
+        decoding->grammar = grammar;
+        *cursor = grammar_start(&grammar);
+        take_forced(common, context, cursor, NEW_UNSET(arena, Cursor, 2 * grammar.listed.count), &grammar);
+        longest = grammar.most;
+    }
+    decoding->shared = common->count - 1;
+    decoding->room = min_int(prompt.count + longest, context) - decoding->shared;
+    return LANGMOL_OK;
+}
+
+/* Sets the size of a batch, and returns the number of threads that get one. */
+static int share_out(Decoding *decoding) {
+    const Prompting *prompting = decoding->prompting;
+    const LlamaShape *shape = &prompting->model->description.shape;
+    const size_t panel_bytes = sizeof(float) * TEXT_PANEL * slots_for(decoding->room) * shape->blocks * 2 *
+                               shape->heads.memories * shape->heads.width;
+    const int threads = clamp_int(prompting->threads / max_int(prompting->model->searches, 1), 1, MOST_THREADS);
+    const int most = clamp_int((int)(CACHE_BYTES / panel_bytes), 1, LARGEST_BATCH / TEXT_PANEL) * TEXT_PANEL;
+    decoding->batch = min_int(min_int(most, slots_for((prompting->count + threads - 1) / threads)), prompting->count);
+    return min_int(threads, (prompting->count + decoding->batch - 1) / decoding->batch);
+}
+
+static langmol_status run_batches(Decoding *decoding, int threads, langmol_error *error) {
+    Arena arenas[MOST_THREADS] = {0};
+    const Crew crew = {threads, threads == 1 ? decoding->tape.arena : arenas};
+    const int batches = (decoding->prompting->count + decoding->batch - 1) / decoding->batch;
+    const langmol_status status = crew_run(&crew, batches, decode_batch, decoding, error);
+    for (int t = 0; t < threads; t++)
+        arena_free(&arenas[t]);
+    return status;
+}
+
+langmol_status text_decode(Tape *tape, Sample *samples, const Prompting *prompting, langmol_error *error) {
+    Arena *arena = tape->arena;
+    const TextModel *model = prompting->model;
+    const Skeleton skeleton = esmi_skeleton(arena, prompting->smiles, model->description.bracketed);
+    Decoding decoding = {.prompting = prompting, .tape = *tape, .streams = NEW(arena, Stream, prompting->count)};
+    Tokens common;
+    Cursor cursor = {0};
+    TRY(plan_samples(&decoding, &common, &cursor, &skeleton, error));
+    for (int s = 0; s < prompting->count; s++) {
+        decoding.streams[s] = (Stream){.tokens = {1, NEW_UNSET(arena, int, decoding.room)},
+                                       .cursor = cursor,
+                                       .random = random_seeded(prompting->seed, (uint64_t)s)};
+        decoding.streams[s].tokens.ids[0] = common.ids[decoding.shared];
+    }
+    const ArenaMark mark = arena_mark(arena);
+    const int threads = share_out(&decoding);
+    decoding.cache = llama_cache(tape, model->llama,
+                                 slots_for(decoding.shared) + threads * decoding.batch * slots_for(decoding.room));
+    llama_read(tape, model->llama, common.ids, decoding.shared, &decoding.cache);
+    TRY(run_batches(&decoding, threads, error));
+    arena_release(arena, mark);
+
+    common.count = decoding.shared;
+    const char *start = strstr(bpe_decode(arena, model->description.bpe, common), SMILES_OPEN);
+    for (int s = 0; s < prompting->count; s++) {
+        const Stream *stream = &decoding.streams[s];
+        if (stream->broken)
+            return FAIL(error, LANGMOL_BAD_FILE, "the text model is damaged: its output is not all numbers");
+        const char *own = bpe_decode(arena, model->description.bpe, stream->tokens);
+        const char *end = stream->finished && !prompting->unconstrained ? skeleton.pieces[skeleton.atom_count] : "";
+        char *text = NEW_UNSET(arena, char, strlen(start) + strlen(own) + strlen(end) + 1);
+        sprintf(text, "%s%s%s", start, own, end);
+        samples[s] = (Sample){text, stream->surprise};
+    }
+    return LANGMOL_OK;
+}
