@@ -50,18 +50,18 @@ Skeleton esmi_skeleton(Arena *arena, const char *smiles, bool bracketed) {
 }
 
 /* By way of whole numbers, which have no negative zero and no locale. */
-static char *put_number(char *out, double value) {
-    const long long units = llround(value * 10000);
-    return out + sprintf(out, "%s%lld.%04lld", units < 0 ? "-" : "", llabs(units) / 10000, llabs(units) % 10000);
+static char *put_number(char *out, double value, int decimals) {
+    const long long one = llround(pow(10, decimals)), units = llround(value * (double)one);
+    return out + sprintf(out, "%s%lld.%0*lld", units < 0 ? "-" : "", llabs(units) / one, decimals, llabs(units) % one);
 }
 
-char *esmi_fill(Arena *arena, const Skeleton *skeleton, const double *positions) {
+char *esmi_fill(Arena *arena, const Skeleton *skeleton, const double *positions, int decimals) {
     size_t size = strlen(skeleton->prompt) + 1;
     for (int i = 0; i <= skeleton->atom_count; i++)
         size += strlen(skeleton->pieces[i]) + 3 * (size_t)LONGEST_NUMBER;
     char *text = NEW_UNSET(arena, char, size), *out = stpcpy(text, skeleton->prompt);
     for (int n = 0; n < 3 * skeleton->atom_count; n++)
-        out = put_number(stpcpy(out, n % 3 ? "," : skeleton->pieces[n / 3]), positions[n]);
+        out = put_number(stpcpy(out, n % 3 ? "," : skeleton->pieces[n / 3]), positions[n], decimals);
     stpcpy(out, skeleton->pieces[skeleton->atom_count]);
     return text;
 }
@@ -106,7 +106,7 @@ static langmol_status write_task(Arena *arena, void *context, langmol_error *err
     for (int f = 0; f < count; f++)
         out += sprintf(out, f ? ".%s" : "%s", parts[f]);
     const Skeleton skeleton = esmi_skeleton(arena, smiles, false);
-    writing->take(esmi_fill(arena, &skeleton, positions), writing->context);
+    writing->take(esmi_fill(arena, &skeleton, positions, ESMI_DECIMALS), writing->context);
     return LANGMOL_OK;
 }
 

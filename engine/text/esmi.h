@@ -9,6 +9,8 @@
 #define CONFORMER_OPEN "[CONFORMER]"
 #define CONFORMER_CLOSE "[/CONFORMER]"
 
+enum { ESMI_DECIMALS = 4 };
+
 /* The text round a conformer's positions: piece i comes before atom i's, and the last ends the sample. */
 typedef struct {
     char *prompt;
@@ -19,5 +21,5 @@ typedef struct {
 /* `bracketed` puts every atom of the conformer in brackets. */
 Skeleton esmi_skeleton(Arena *arena, const char *smiles, bool bracketed);
 /* `positions` is [atom_count][3], each under a billion in size. */
-char *esmi_fill(Arena *arena, const Skeleton *skeleton, const double *positions);
+char *esmi_fill(Arena *arena, const Skeleton *skeleton, const double *positions, int decimals);
 langmol_status esmi_parse(Arena *arena, langmol_esmi *esmi, const char *line, langmol_error *error);

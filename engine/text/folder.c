@@ -7,8 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_DECIMALS = 4 };
-
 langmol_status description_from_json(Arena *arena, Description *description, json_t *config, json_t *tokenizer,
                                      const char *name, langmol_error *error) {
     const char *path = path_join(arena, name, "config.json");
@@ -16,7 +14,7 @@ langmol_status description_from_json(Arena *arena, Description *description, jso
     if (bracketed && !json_is_boolean(bracketed))
         return FAIL(error, LANGMOL_BAD_FILE, "%s: langmol_brackets should be true or false", path);
     description->bracketed = bracketed ? json_is_true(bracketed) : LANGMOL_AUTO;
-    TRY(setting_read(&description->decimals, config, "langmol_decimals", MOST_DECIMALS, MOST_DECIMALS, path, error));
+    TRY(setting_read(&description->decimals, config, "langmol_decimals", ESMI_DECIMALS, ESMI_DECIMALS, path, error));
     TRY(llama_shape(arena, &description->shape, config, path, error));
     return bpe_from_json(arena, &description->bpe, tokenizer, description->shape.vocabulary,
                          path_join(arena, name, "tokenizer.json"), error);

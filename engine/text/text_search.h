@@ -1,0 +1,8 @@
+/* A text model in place of the compact decoder. Hydrogens, refiner, checks and selection stay the same. */
+#pragma once
+
+#include "generate/builder.h"
+
+/* Succeeds only if it has kept conformers, or the time is up. */
+langmol_status search_with_text(Builder *builder, const langmol_model *model, const langmol_molecule *molecule,
+                                langmol_error *error);
