@@ -40,7 +40,7 @@ static Tokens write_sample(Arena *arena, const Packing *packing, Batch *batch, s
 }
 
 /* Returns -ln of the target's probability. `gradient` may be NULL. */
-static double cross_entropy(float *gradient, float *logits, int count, int target, float weight) {
+static double cross_entropy(float *gradient, float *logits, int count, int target) {
     float top = -INFINITY, total = 0;
     for (int i = 0; i < count; i++)
         top = max_float(top, logits[i]);
@@ -48,7 +48,7 @@ static double cross_entropy(float *gradient, float *logits, int count, int targe
     for (int i = 0; i < count; i++)
         total += logits[i] = expf(logits[i] - top);
     for (int i = 0; i < count && gradient; i++)
-        gradient[i] = weight * (logits[i] * (1 / total) - (float)(i == target));
+        gradient[i] = logits[i] * (1 / total) - (float)(i == target);
     return margin + logf(total);
 }
 
@@ -72,11 +72,10 @@ Loss text_loss(Tape *tape, const Llama *llama, const Packing *packing, Batch bat
     }
     const Cache cache = llama_cache(tape, llama, sequences.slots);
     const Tensor logits = tape_project(tape, llama_forward(tape, llama, tokens, &sequences, &cache), &llama->head);
-    const float weight = 1 / (float)packing->sequence_length;
     Loss loss = {.weight = logits.rows};
     for (int row = 0; row < logits.rows; row++)
         loss.sum += cross_entropy(tensor_rows(logits, row, 1).gradient, tensor_row(logits, row), logits.width,
-                                  targets[row], weight);
-    loss.objective = weight * loss.sum;
+                                  targets[row]);
+    loss.objective = loss.sum;
     return loss;
 }
