@@ -14,6 +14,10 @@ foreach(source ${unit_tests})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+add_executable(text_probe text/probe.c)
+target_link_libraries(text_probe PRIVATE test_support)
+set_target_properties(text_probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
 # Built elsewhere for use; here so that they keep compiling and get linted.
 add_library(outliers OBJECT fuzz/fuzz.c ../share/examples/c/butanol.c)
 target_link_libraries(outliers PRIVATE formats)

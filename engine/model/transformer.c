@@ -1,26 +1,47 @@
 #include "model/transformer.h"
 
 #include "model/features.h"
+#include "model/text_tape.h"
+
+static Tensor normalise(Tape *tape, const Stack *stack, Tensor x, Tensor gain) {
+    (void)stack;
+    return tape_rmsnorm(tape, x, gain);
+}
+
+static Tensor attend_by_links(Tape *tape, const Block *block, Tensor x, const AttentionLinks *links,
+                              const Cache *cache, int b) {
+    if (cache)
+        tape->kernels->linear(tensor_row(cache->memory[b], cache->used), x.data, block->memory.data, x.rows,
+                              x.width, 2 * x.width, false);
+    const Tensor memory = cache ? cache->memory[b] : tape_linear(tape, x, block->memory);
+    return tape_attention(tape, tape_linear(tape, x, block->query), memory, block->bias, links);
+}
+
+static Tensor attend_in_order(Tape *tape, const Stack *stack, Tensor x, const Cache *cache, int b) {
+    const Projections *text = stack->blocks[b].text;
+    const Tensor query = tape_project(tape, x, &text->query), memory = tape_project(tape, x, &text->memory);
+    return tape_causal_attention(tape, query, memory, cache->memory[b], stack->heads, cache->sequences);
+}
 
 Tensor stack_forward(Tape *tape, const Stack *stack, Tensor x, const AttentionLinks *links, Cache *cache) {
     for (int b = 0; b < stack->count; b++) {
         const Block *block = &stack->blocks[b];
+        const Projections *text = block->text;
         const ArenaMark mark = arena_mark(tape->arena);
-        const Tensor normed = tape_rmsnorm(tape, x, block->attention_norm, 1e-6f);
-        if (cache)
-            tape->kernels->linear(tensor_row(cache->memory[b], cache->used), normed.data, block->memory.data,
-                                  x.rows, x.width, 2 * x.width, false);
-        const Tensor memory = cache ? cache->memory[b] : tape_linear(tape, normed, block->memory);
-        const Tensor query = tape_linear(tape, normed, block->query);
-        x = tape_residual(tape, x, tape_attention(tape, query, memory, block->bias, links), block->output);
-        const Tensor raised = tape_linear(tape, tape_rmsnorm(tape, x, block->feed_norm, 1e-6f), block->up);
-        x = tape_residual(tape, x, tape_swiglu(tape, raised), block->down);
+        Tensor branch = normalise(tape, stack, x, block->attention_norm);
+        branch = text ? attend_in_order(tape, stack, branch, cache, b)
+                      : attend_by_links(tape, block, branch, links, cache, b);
+        x = text ? tape_projected_residual(tape, x, branch, &text->output)
+                 : tape_residual(tape, x, branch, block->output);
+        branch = normalise(tape, stack, x, block->feed_norm);
+        branch = tape_swiglu(tape, text ? tape_project(tape, branch, &text->up) : tape_linear(tape, branch, block->up));
+        x = text ? tape_projected_residual(tape, x, branch, &text->down) : tape_residual(tape, x, branch, block->down);
         if (!tape->recording)
             arena_release(tape->arena, mark);
     }
     if (cache)
         cache->used += x.rows;
-    return tape_rmsnorm(tape, x, stack->norm, 1e-6f);
+    return normalise(tape, stack, x, stack->norm);
 }
 
 AttentionLinks *links_new(Arena *arena, int most_queries, size_t most_links) {

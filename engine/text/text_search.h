@@ -3,6 +3,6 @@
 
 #include "generate/builder.h"
 
-/* Succeeds only if it has kept conformers, or the time is up. */
+/* Fills `kept` or says why not, unless the time is up. */
 langmol_status search_with_text(Builder *builder, const langmol_model *model, const langmol_molecule *molecule,
                                 langmol_error *error);
