@@ -23,7 +23,9 @@ struct Sample {
 };
 
 void copy_sample(const langmol_esmi *esmi, void *sample) noexcept {
-    *static_cast<Sample *>(sample) = {esmi->prompt, esmi->smiles, esmi->title,
+    *static_cast<Sample *>(sample) = {esmi->prompt,
+                                      esmi->smiles,
+                                      esmi->title,
                                       {esmi->positions, esmi->positions + ptrdiff_t{3} * esmi->atom_count}};
 }
 
@@ -67,8 +69,7 @@ bool next_sample_line(std::istream &input, std::string &line) {
         lines_read(input)++;
         if (line.compare(0, 3, "\xEF\xBB\xBF") == 0)
             line.erase(0, 3);
-        const size_t first = line.find_first_not_of(" \t\r\x1a");
-        if (first != std::string::npos && line[first] != '#')
+        if (is_esmi_sample(line))
             return true;
     }
     return false;
@@ -79,6 +80,11 @@ void complain(const std::string &message) {
 }
 
 } // namespace
+
+bool is_esmi_sample(const std::string &line) {
+    const size_t first = line.find_first_not_of(" \t\r\x1a");
+    return first != std::string::npos && line[first] != '#';
+}
 
 EsmiFault parse_esmi(OBMol &mol, const std::string &line) {
     Sample sample;
@@ -108,7 +114,8 @@ bool read_esmi(OBBase *object, OBConversion *conversion) {
     std::istream &input = *conversion->GetInStream();
     for (std::string line; mol && next_sample_line(input, line); mol->Clear()) {
         const std::string name = conversion->GetInFilename();
-        const std::string place = "line " + std::to_string(lines_read(input)) + (name.empty() ? "" : " of " + name);
+        const std::string place =
+            "line " + std::to_string(lines_read(input)) + (name.empty() ? "" : " of " + name);
         if (line.find('\0') != std::string::npos) {
             complain(place + ": the file is UTF-16 or binary; save it as UTF-8 text");
             input.setstate(std::ios::eofbit);
@@ -135,12 +142,15 @@ bool write_esmi(OBBase *object, OBConversion *conversion) {
     auto &mol = dynamic_cast<OBMol &>(*object);
     std::ostream &output = *conversion->GetOutStream();
     std::string title = mol.GetTitle();
-    std::replace_if(title.begin(), title.end(), [](char c) { return c == '\n' || c == '\r'; }, ' ');
+    std::replace_if(
+        title.begin(), title.end(), [](char c) { return c == '\n' || c == '\r'; }, ' ');
     std::vector<double> coordinates;
     FOR_ATOMS_OF_MOL(atom, mol) {
         coordinates.insert(coordinates.end(), {atom->x(), atom->y(), atom->z()});
     }
-    const auto put = [](const char *line, void *stream) noexcept { *static_cast<std::ostream *>(stream) << line; };
+    const auto put = [](const char *line, void *stream) noexcept {
+        *static_cast<std::ostream *>(stream) << line;
+    };
     langmol_error error = {LANGMOL_BAD_MOLECULE, "it has no 3D coordinates; add --conformer langmol"};
     if (mol.GetDimension() == 3 &&
         langmol_esmi_write(Molecule(mol).get(), coordinates.data(), put, &output, &error) == LANGMOL_OK)

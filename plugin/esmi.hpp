@@ -13,6 +13,8 @@ struct EsmiFault {
     std::string reason;
 };
 
+// False for blank lines and comments.
+bool is_esmi_sample(const std::string &line);
 // A mismatch is a conformer of another molecule than the prompt's, by Open Babel's canonical SMILES.
 EsmiFault parse_esmi(OpenBabel::OBMol &mol, const std::string &line);
 

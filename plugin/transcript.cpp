@@ -43,10 +43,11 @@ bool Transcript::collect(const langmol_molecule *molecule, const std::string &ti
         OpenBabel::obErrorLog.StopLogging();
         const EsmiFault::Kind fault = parse_esmi(mol, text).kind;
         OpenBabel::obErrorLog.StartLogging();
-        const auto [count, label] = text.find("[/CONFORMER]") == std::string::npos ? std::pair(&unfinished, "# no EOS: ")
-                                    : fault == EsmiFault::malformed ? std::pair(&malformed, "# parse failure: ")
-                                    : fault == EsmiFault::mismatch  ? std::pair(&mismatches, "# mismatch: ")
-                                                                    : std::pair(&sound, "");
+        const auto [count, label] =
+            text.find("[/CONFORMER]") == std::string::npos ? std::pair(&unfinished, "# no EOS: ")
+            : fault == EsmiFault::malformed                ? std::pair(&malformed, "# parse failure: ")
+            : fault == EsmiFault::mismatch                 ? std::pair(&mismatches, "# mismatch: ")
+                                                           : std::pair(&sound, "");
         ++*count;
         if (file.is_open())
             file << label << text << '\t' << title.substr(0, title.find_first_of("\r\n")) << '\n';

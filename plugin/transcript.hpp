@@ -14,8 +14,8 @@ namespace langmol {
 
 class Transcript {
 public:
-    // Makes the engine report to a new transcript, or returns null if the options call for none. `path` may be
-    // empty. Throws std::invalid_argument.
+    // Makes the engine report to a new transcript, or returns null if the options call for none. `path` may
+    // be empty. Throws std::invalid_argument.
     static std::shared_ptr<Transcript> open(langmol_options &options, const langmol_model *model,
                                             const std::string &path);
 

@@ -27,9 +27,10 @@ static langmol_status write_file(const char *path, const Parameter *parameters, 
     for (const Parameter *p = parameters; p < parameters + count; size += bytes_of(p++)) {
         json_t *shape = gains_are_vectors && p->kind == PARAMETER_GAIN ? json_pack("[i]", p->width)
                                                                        : json_pack("[ii]", p->rows, p->width);
-        failed |= json_object_set_new(header, p->name,
-                                      json_pack("{ss so s[II]}", "dtype", "F32", "shape", shape, "data_offsets",
-                                                (json_int_t)size, (json_int_t)size + (json_int_t)bytes_of(p)));
+        failed |=
+            json_object_set_new(header, p->name,
+                                json_pack("{ss so s[II]}", "dtype", "F32", "shape", shape, "data_offsets",
+                                          (json_int_t)size, (json_int_t)size + (json_int_t)bytes_of(p)));
     }
     failed |= json_object_set_new(json_object_get(header, "__metadata__"), "checksum",
                                   json_string(checksum_of(data, size).text));
@@ -110,9 +111,10 @@ langmol_status safetensors_find(StoredMatrix *matrix, const Safetensors *file, c
     return LANGMOL_OK;
 }
 
-static langmol_status read_tensors(const Safetensors *file, const Parameter *parameters, int count, float *data,
-                                   langmol_error *error) {
-    if (json_object_size(file->header) - (json_object_get(file->header, "__metadata__") != NULL) > (size_t)count)
+static langmol_status read_tensors(const Safetensors *file, const Parameter *parameters, int count,
+                                   float *data, langmol_error *error) {
+    if (json_object_size(file->header) - (json_object_get(file->header, "__metadata__") != NULL) >
+        (size_t)count)
         return FAIL(error, LANGMOL_BAD_FILE, "%s does not match its config.json: it has too many tensors",
                     file->path);
     for (const Parameter *p = parameters; p < parameters + count; p++) {

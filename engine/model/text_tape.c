@@ -38,15 +38,16 @@ static Tensor project(Tape *tape, Tensor x, const Projection *w, Tensor residual
     const Tensor out = in_place ? residual : tape_unset(tape, x.rows, output_count(w));
     if (!tape->recording) {
         for (int p = 0; p < 2 && w->parts[p].rows; p++)
-            tape->kernels->text.project(out.data + p * w->parts[0].rows, out.width, x.data, w->parts[p], x.rows,
-                                        in_place);
+            tape->kernels->text.project(out.data + p * w->parts[0].rows, out.width, x.data, w->parts[p],
+                                        x.rows, in_place);
         return out;
     }
     const Tensor matrix = as_tensor(w);
     tape->kernels->product(out.data, x.data, false, matrix.data, true, x.rows, x.width, out.width, false);
     if (residual.data)
         tape->kernels->add(out.data, residual.data, 1, tensor_size(out));
-    tape_record(tape, (Operation){.backward = project_backward, .out = out, .a = x, .b = matrix, .c = residual});
+    tape_record(tape,
+                (Operation){.backward = project_backward, .out = out, .a = x, .b = matrix, .c = residual});
     return out;
 }
 
@@ -61,7 +62,8 @@ Tensor tape_projected_residual(Tape *tape, Tensor x, Tensor branch, const Projec
 static void rotate_both(const Kernels *kernels, float *query, float *memory, const Attending *how,
                         float direction) {
     const Heads *heads = how->heads;
-    kernels->text.rotate(query, heads->queries * heads->width, heads->queries, heads, how->sequences, direction);
+    kernels->text.rotate(query, heads->queries * heads->width, heads->queries, heads, how->sequences,
+                         direction);
     kernels->text.rotate(memory, 2 * heads->memories * heads->width, heads->memories, heads, how->sequences,
                          direction);
 }

@@ -34,8 +34,10 @@ Tensor stack_forward(Tape *tape, const Stack *stack, Tensor x, const AttentionLi
         x = text ? tape_projected_residual(tape, x, branch, &text->output)
                  : tape_residual(tape, x, branch, block->output);
         branch = normalise(tape, stack, x, block->feed_norm);
-        branch = tape_swiglu(tape, text ? tape_project(tape, branch, &text->up) : tape_linear(tape, branch, block->up));
-        x = text ? tape_projected_residual(tape, x, branch, &text->down) : tape_residual(tape, x, branch, block->down);
+        branch = tape_swiglu(tape, text ? tape_project(tape, branch, &text->up)
+                                        : tape_linear(tape, branch, block->up));
+        x = text ? tape_projected_residual(tape, x, branch, &text->down)
+                 : tape_residual(tape, x, branch, block->down);
         if (!tape->recording)
             arena_release(tape->arena, mark);
     }

@@ -11,7 +11,8 @@
 enum { MOST_SPLITS = 8, MOST_STARTERS = 4, BYTES = 256, ABSENT = -1 };
 
 /* What the ByteLevel step splits by, unless it is told not to. */
-static const char BYTE_LEVEL_PATTERN[] = "'s|'t|'re|'ve|'m|'ll|'d| ?\\p{L}+| ?\\p{N}+| ?[^\\s\\p{L}\\p{N}]+|\\s+(?!\\S)|\\s+";
+static const char BYTE_LEVEL_PATTERN[] =
+    "'s|'t|'re|'ve|'m|'ll|'d| ?\\p{L}+| ?\\p{N}+| ?[^\\s\\p{L}\\p{N}]+|\\s+(?!\\S)|\\s+";
 
 typedef struct {
     const char *bytes;
@@ -71,7 +72,10 @@ static int byte_character(int byte) {
 }
 
 static int character_byte(int character) {
-    return character < 256 ? character : character <= 288 ? character - 256 : character < 323 ? character - 162 : 173;
+    return character < 256    ? character
+           : character <= 288 ? character - 256
+           : character < 323  ? character - 162
+                              : 173;
 }
 
 /* `out` has room for `length` bytes. */
@@ -220,12 +224,14 @@ langmol_status bpe_from_json(Arena *arena, const Bpe **made, json_t *json, int s
                               ? "a normalizer"
                               : read_splits(arena, bpe, json_object_get(json, "pre_tokenizer"));
     if (!problem)
-        problem = read_tokens(arena, bpe, json_object_get(model, "vocab"), json_object_get(json, "added_tokens"));
+        problem =
+            read_tokens(arena, bpe, json_object_get(model, "vocab"), json_object_get(json, "added_tokens"));
     if (!problem)
         problem = read_merges(arena, bpe, json_object_get(model, "merges"));
     if (!problem)
         problem = read_starters(bpe, json_object_get(json, "post_processor"));
-    return problem ? FAIL(error, LANGMOL_BAD_FILE, "%s cannot be used: it has %s", path, problem) : LANGMOL_OK;
+    return problem ? FAIL(error, LANGMOL_BAD_FILE, "%s cannot be used: it has %s", path, problem)
+                   : LANGMOL_OK;
 }
 
 json_t *bpe_for_training(int *size) {
@@ -245,7 +251,8 @@ json_t *bpe_for_training(int *size) {
     json_t *bytes = json_pack("{ss sb sb sb}", "type", "ByteLevel", "add_prefix_space", 0, "trim_offsets", 0,
                               "use_regex", 0);
     return json_pack("{ss so sO so s{ss so s[ss]}}", "version", "1.0", "added_tokens", added, "pre_tokenizer",
-                     bytes, "decoder", bytes, "model", "type", "BPE", "vocab", vocabulary, "merges", "< -", ", -");
+                     bytes, "decoder", bytes, "model", "type", "BPE", "vocab", vocabulary, "merges", "< -",
+                     ", -");
 }
 
 /* ---- Encoding ---- */
@@ -279,7 +286,8 @@ static void encode_word(Tokens *tokens, const Bpe *bpe, Span word) {
 /* Each pattern cuts the words of the one before at both ends of every match. */
 static void encode_plain(Arena *arena, Tokens *tokens, const Bpe *bpe, Span text) {
     const ArenaMark mark = arena_mark(arena);
-    pcre2_match_data *match = pcre2_match_data_create(1, pcre2_general_context_create(allocate_in, leave_in, arena));
+    pcre2_match_data *match =
+        pcre2_match_data_create(1, pcre2_general_context_create(allocate_in, leave_in, arena));
     const size_t *found = pcre2_get_ovector_pointer(match);
     bool *cut = NEW(arena, bool, text.length + 1);
     cut[text.length] = true;
@@ -291,8 +299,9 @@ static void encode_plain(Arena *arena, Tokens *tokens, const Bpe *bpe, Span text
             if (s == bpe->split_count)
                 encode_word(tokens, bpe, word);
             for (size_t from = 0;
-                 s < bpe->split_count && pcre2_match(bpe->splits[s], (PCRE2_SPTR)word.bytes, word.length, from,
-                                                     PCRE2_NOTEMPTY | (from ? PCRE2_NO_UTF_CHECK : 0), match, NULL) >= 0;
+                 s < bpe->split_count &&
+                 pcre2_match(bpe->splits[s], (PCRE2_SPTR)word.bytes, word.length, from,
+                             PCRE2_NOTEMPTY | (from ? PCRE2_NO_UTF_CHECK : 0), match, NULL) >= 0;
                  from = found[1])
                 cut[begin + found[0]] = cut[begin + found[1]] = true;
         }

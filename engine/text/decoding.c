@@ -50,12 +50,14 @@ static void extend_within_grammar(const Decoding *decoding, Stream *stream, cons
     const int count = grammar_ways(ways, &decoding->grammar, stream->cursor);
     for (int w = 0; w < count; w++)
         allowed[w] = logits[ways[w].node->column];
-    const int chosen = draw_token(allowed, count, &decoding->prompting->drawing, &stream->random, &stream->surprise);
+    const int chosen =
+        draw_token(allowed, count, &decoding->prompting->drawing, &stream->random, &stream->surprise);
     if ((stream->broken = chosen < 0))
         return;
     stream->cursor = ways[chosen];
     stream->tokens.ids[stream->tokens.count++] = stream->cursor.node->token;
-    stream->finished = !take_forced(&stream->tokens, decoding->room, &stream->cursor, ways, &decoding->grammar);
+    stream->finished =
+        !take_forced(&stream->tokens, decoding->room, &stream->cursor, ways, &decoding->grammar);
 }
 
 static void extend_freely(const Decoding *decoding, Stream *stream, float *logits) {
@@ -75,10 +77,12 @@ static bool is_running(const Decoding *decoding, const Stream *stream) {
     return !stream->finished && stream->read < stream->tokens.count && stream->tokens.count < decoding->room;
 }
 
-/* Passes each running stream's unread tokens through the network, and draws the next. Returns how many ran. */
+/* Passes each running stream's unread tokens through the network, and draws the next. Returns how many ran.
+ */
 static int step(Tape *tape, const Decoding *decoding, Stream *streams, int count, int first_slot) {
     Arena *arena = tape->arena;
-    int rows = 0, running = 0, *last_rows = NEW_UNSET(arena, int, count), *owners = NEW_UNSET(arena, int, count);
+    int rows = 0, running = 0, *last_rows = NEW_UNSET(arena, int, count),
+        *owners = NEW_UNSET(arena, int, count);
     for (const Stream *stream = streams; stream < streams + count; stream++)
         rows += is_running(decoding, stream) ? stream->tokens.count - stream->read : 0;
     if (rows == 0)
@@ -98,8 +102,10 @@ static int step(Tape *tape, const Decoding *decoding, Stream *streams, int count
         last_rows[running++] = row - 1;
     }
     const Sequences sequences = {rows, decoding->shared, decoding->cache.memory[0].rows, positions, slots};
-    const Tensor states = llama_forward(tape, decoding->prompting->model->llama, tokens, &sequences, &decoding->cache);
-    const Tensor logits = tape_project(tape, tape_gather(tape, states, last_rows, running, 1), &decoding->head);
+    const Tensor states =
+        llama_forward(tape, decoding->prompting->model->llama, tokens, &sequences, &decoding->cache);
+    const Tensor logits =
+        tape_project(tape, tape_gather(tape, states, last_rows, running, 1), &decoding->head);
     Cursor *ways = NEW_UNSET(arena, Cursor, 2 * decoding->grammar.listed.count);
     float *allowed = NEW_UNSET(arena, float, 2 * decoding->grammar.listed.count);
     for (int r = 0; r < running; r++) {
@@ -113,7 +119,8 @@ static int step(Tape *tape, const Decoding *decoding, Stream *streams, int count
 
 static void decode_batch(Arena *arena, int worker, int index, void *context) {
     const Decoding *decoding = context;
-    const int first = index * decoding->batch, count = min_int(decoding->batch, decoding->prompting->count - first);
+    const int first = index * decoding->batch,
+              count = min_int(decoding->batch, decoding->prompting->count - first);
     const int first_slot = slots_for(decoding->shared) + worker * decoding->batch * slots_for(decoding->room);
     Tape tape = decoding->tape;
     tape.arena = arena;
@@ -124,21 +131,24 @@ static void decode_batch(Arena *arena, int worker, int index, void *context) {
 }
 
 /* The tokens that all samples begin with: the prompt, and what the grammar forces after it. */
-static langmol_status plan_samples(Decoding *decoding, Tokens *common, Cursor *cursor, const Skeleton *skeleton,
-                                   langmol_error *error) {
+static langmol_status plan_samples(Decoding *decoding, Tokens *common, Cursor *cursor,
+                                   const Skeleton *skeleton, langmol_error *error) {
     Arena *arena = decoding->tape.arena;
     const TextModel *model = decoding->prompting->model;
     const int context = model->description.shape.context;
     const Tokens prompt = bpe_encode(arena, model->description.bpe, skeleton->prompt, true);
     const Grammar grammar = grammar_build(arena, &model->numerals, model->description.bpe, skeleton);
     if (prompt.count + grammar.fewest > context)
-        return FAIL(error, LANGMOL_BAD_MOLECULE, "it needs at least %d tokens, and the text model's context is %d",
+        return FAIL(error, LANGMOL_BAD_MOLECULE,
+                    "it needs at least %d tokens, and the text model's context is %d",
                     prompt.count + grammar.fewest, context);
-    *common = (Tokens){prompt.count, memcpy(NEW(arena, int, context), prompt.ids, sizeof(int) * prompt.count)};
+    *common =
+        (Tokens){prompt.count, memcpy(NEW(arena, int, context), prompt.ids, sizeof(int) * prompt.count)};
     decoding->head = model->llama->head;
     int longest = LONGEST_FREE_SAMPLE;
     if (!decoding->prompting->unconstrained) {
-        const Tensor rows = tape_look_up(&decoding->tape, &model->llama->head, grammar.listed.ids, grammar.listed.count);
+        const Tensor rows =
+            tape_look_up(&decoding->tape, &model->llama->head, grammar.listed.ids, grammar.listed.count);
         decoding->head.parts[0] = (StoredMatrix){rows.data, STORED_F32, rows.rows, rows.width};
         decoding->grammar = grammar;
         *cursor = grammar_start(&grammar);
@@ -156,9 +166,11 @@ static int share_out(Decoding *decoding) {
     const LlamaShape *shape = &prompting->model->description.shape;
     const size_t panel_bytes = sizeof(float) * TEXT_PANEL * slots_for(decoding->room) * shape->blocks * 2 *
                                shape->heads.memories * shape->heads.width;
-    const int threads = clamp_int(prompting->threads / max_int(prompting->model->searches, 1), 1, MOST_THREADS);
+    const int threads =
+        clamp_int(prompting->threads / max_int(prompting->model->searches, 1), 1, MOST_THREADS);
     const int most = clamp_int((int)(CACHE_BYTES / panel_bytes), 1, LARGEST_BATCH / TEXT_PANEL) * TEXT_PANEL;
-    decoding->batch = min_int(min_int(most, slots_for((prompting->count + threads - 1) / threads)), prompting->count);
+    decoding->batch =
+        min_int(min_int(most, slots_for((prompting->count + threads - 1) / threads)), prompting->count);
     return min_int(threads, (prompting->count + decoding->batch - 1) / decoding->batch);
 }
 
@@ -176,7 +188,8 @@ langmol_status text_decode(Tape *tape, Sample *samples, const Prompting *prompti
     Arena *arena = tape->arena;
     const TextModel *model = prompting->model;
     const Skeleton skeleton = esmi_skeleton(arena, prompting->smiles, model->description.bracketed);
-    Decoding decoding = {.prompting = prompting, .tape = *tape, .streams = NEW(arena, Stream, prompting->count)};
+    Decoding decoding = {
+        .prompting = prompting, .tape = *tape, .streams = NEW(arena, Stream, prompting->count)};
     Tokens common;
     Cursor cursor = {0};
     TRY(plan_samples(&decoding, &common, &cursor, &skeleton, error));
@@ -188,8 +201,8 @@ langmol_status text_decode(Tape *tape, Sample *samples, const Prompting *prompti
     }
     const ArenaMark mark = arena_mark(arena);
     const int threads = share_out(&decoding);
-    decoding.cache = llama_cache(tape, model->llama,
-                                 slots_for(decoding.shared) + threads * decoding.batch * slots_for(decoding.room));
+    decoding.cache = llama_cache(
+        tape, model->llama, slots_for(decoding.shared) + threads * decoding.batch * slots_for(decoding.room));
     llama_read(tape, model->llama, common.ids, decoding.shared, &decoding.cache);
     TRY(run_batches(&decoding, threads, error));
     arena_release(arena, mark);
@@ -201,7 +214,8 @@ langmol_status text_decode(Tape *tape, Sample *samples, const Prompting *prompti
         if (stream->broken)
             return FAIL(error, LANGMOL_BAD_FILE, "the text model is damaged: its output is not all numbers");
         const char *own = bpe_decode(arena, model->description.bpe, stream->tokens);
-        const char *end = stream->finished && !prompting->unconstrained ? skeleton.pieces[skeleton.atom_count] : "";
+        const char *end =
+            stream->finished && !prompting->unconstrained ? skeleton.pieces[skeleton.atom_count] : "";
         char *text = NEW_UNSET(arena, char, strlen(start) + strlen(own) + strlen(end) + 1);
         sprintf(text, "%s%s%s", start, own, end);
         samples[s] = (Sample){text, stream->surprise};

@@ -31,7 +31,8 @@ int draw_token(float *logits, int count, const Drawing *drawing, Random *random,
     }
     if (!isfinite(model_total))
         return -1;
-    /* Top-p without sorting: a draw from outside the nucleus rules out itself and all that are no likelier. */
+    /* Top-p without sorting: a draw from outside the nucleus rules out itself and all that are no likelier.
+     */
     float floor = nextafterf(drawing->min_p, 0);
     for (double mass = mass_above(weights, count, floor);;) {
         const int chosen = draw_above(weights, count, floor, mass, random);

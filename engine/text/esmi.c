@@ -52,7 +52,8 @@ Skeleton esmi_skeleton(Arena *arena, const char *smiles, bool bracketed) {
 /* By way of whole numbers, which have no negative zero and no locale. */
 static char *put_number(char *out, double value, int decimals) {
     const long long one = llround(pow(10, decimals)), units = llround(value * (double)one);
-    return out + sprintf(out, "%s%lld.%0*lld", units < 0 ? "-" : "", llabs(units) / one, decimals, llabs(units) % one);
+    return out + sprintf(out, "%s%lld.%0*lld", units < 0 ? "-" : "", llabs(units) / one, decimals,
+                         llabs(units) % one);
 }
 
 char *esmi_fill(Arena *arena, const Skeleton *skeleton, const double *positions, int decimals) {
@@ -74,7 +75,8 @@ typedef struct {
 } Writing;
 
 /* Adds a fragment's positions, in the order of its SMILES. */
-static const char *spell_fragment(Arena *arena, const Writing *writing, Fragment fragment, double **positions) {
+static const char *spell_fragment(Arena *arena, const Writing *writing, Fragment fragment,
+                                  double **positions) {
     const Graph *graph = graph_build(arena, writing->molecule, fragment);
     Vec3 *xyz = NEW_UNSET(arena, Vec3, graph->count);
     for (int i = 0; i < graph->count; i++) {
@@ -84,7 +86,8 @@ static const char *spell_fragment(Arena *arena, const Writing *writing, Fragment
     const Isomer isomer = isomer_measure(arena, graph, xyz);
     const Smiles smiles = smiles_spell(arena, graph, &isomer);
     for (int i = 0; i < smiles.count; i++, *positions += 3)
-        memcpy(*positions, writing->coordinates + 3 * graph->atoms[smiles.atoms[i]].input, 3 * sizeof(double));
+        memcpy(*positions, writing->coordinates + 3 * graph->atoms[smiles.atoms[i]].input,
+               3 * sizeof(double));
     return smiles.text;
 }
 
@@ -145,7 +148,8 @@ static const char *take_number(double *number, const char *text, char after) {
     text += strspn(text, BLANKS);
     double digits = 0, scale = *text == '-' ? -1 : 1;
     bool any = false, point = false;
-    for (text += *text == '-' || *text == '+'; isdigit((unsigned char)*text) || (*text == '.' && !point); text++) {
+    for (text += *text == '-' || *text == '+'; isdigit((unsigned char)*text) || (*text == '.' && !point);
+         text++) {
         any |= *text != '.';
         digits = *text == '.' ? digits : 10 * digits + (*text - '0');
         scale *= point ? 10 : 1;
@@ -175,8 +179,9 @@ static langmol_status parse_conformer(Arena *arena, langmol_esmi *esmi, const ch
     for (; *text; text += strspn(text, BLANKS)) {
         const size_t length = atom_length(text);
         if (length == 0 && !strchr("0123456789%()=#$:/\\.-", *text))
-            return FAIL(error, LANGMOL_BAD_FILE, "the conformer has \"%.12s\" where atom %d or a bond should be",
-                        text, esmi->atom_count + 1);
+            return FAIL(error, LANGMOL_BAD_FILE,
+                        "the conformer has \"%.12s\" where atom %d or a bond should be", text,
+                        esmi->atom_count + 1);
         if (length == 0) {
             *out++ = *text++;
             continue;
@@ -196,7 +201,8 @@ static langmol_status parse_conformer(Arena *arena, langmol_esmi *esmi, const ch
     }
     /* [C] is plain carbon in the bracketed spelling, unless the prompt has a radical there. */
     const char *plain = all_bracketed ? without_brackets(arena, smiles) : smiles;
-    esmi->smiles = all_bracketed && !strcmp(plain, without_brackets(arena, esmi->prompt)) ? esmi->prompt : plain;
+    esmi->smiles =
+        all_bracketed && !strcmp(plain, without_brackets(arena, esmi->prompt)) ? esmi->prompt : plain;
     esmi->positions = positions;
     return LANGMOL_OK;
 }

@@ -7,14 +7,15 @@
 #include <string.h>
 #include <unistd.h>
 
-langmol_status description_from_json(Arena *arena, Description *description, json_t *config, json_t *tokenizer,
-                                     const char *name, langmol_error *error) {
+langmol_status description_from_json(Arena *arena, Description *description, json_t *config,
+                                     json_t *tokenizer, const char *name, langmol_error *error) {
     const char *path = path_join(arena, name, "config.json");
     const json_t *bracketed = json_object_get(config, "langmol_brackets");
     if (bracketed && !json_is_boolean(bracketed))
         return FAIL(error, LANGMOL_BAD_FILE, "%s: langmol_brackets should be true or false", path);
     description->bracketed = bracketed ? json_is_true(bracketed) : LANGMOL_AUTO;
-    TRY(setting_read(&description->decimals, config, "langmol_decimals", ESMI_DECIMALS, ESMI_DECIMALS, path, error));
+    TRY(setting_read(&description->decimals, config, "langmol_decimals", ESMI_DECIMALS, ESMI_DECIMALS, path,
+                     error));
     TRY(llama_shape(arena, &description->shape, config, path, error));
     return bpe_from_json(arena, &description->bpe, tokenizer, description->shape.vocabulary,
                          path_join(arena, name, "tokenizer.json"), error);
@@ -48,7 +49,8 @@ static langmol_status find_matrices(Arena *arena, Shards *shards, const LlamaSha
                                     const char *folder, langmol_error *error) {
     for (int p = 0; p < shape->parameter_count; p++) {
         const Parameter *parameter = &shape->parameters[p];
-        const char *name = places ? json_string_value(json_object_get(places, parameter->name)) : "model.safetensors";
+        const char *name =
+            places ? json_string_value(json_object_get(places, parameter->name)) : "model.safetensors";
         if (!name || strchr(name, '/'))
             return FAIL(error, LANGMOL_BAD_FILE, "%s: the index names no file in this folder for %s", folder,
                         parameter->name);

@@ -20,8 +20,8 @@ typedef struct {
 } Shards;
 
 /* `name` is a folder, or whatever else messages should call it. */
-langmol_status description_from_json(Arena *arena, Description *description, json_t *config, json_t *tokenizer,
-                                     const char *name, langmol_error *error);
+langmol_status description_from_json(Arena *arena, Description *description, json_t *config,
+                                     json_t *tokenizer, const char *name, langmol_error *error);
 langmol_status description_read(Arena *arena, Description *description, const char *folder,
                                 langmol_error *error);
 langmol_status description_require_tags(const Description *description, const char *folder,

@@ -47,7 +47,8 @@ static void tree_add(Grower *grower, Node *node, const char *text) {
 }
 
 static bool cuts_at_digits(Arena *arena, const Bpe *bpe) {
-    static const char *const parts[] = {"C<", "0.", "1000", ",-", "1.", "2345", ",", "10.", "0000", ">1c<-", "2."};
+    static const char *const parts[] = {"C<", "0.",  "1000", ",-",    "1.", "2345",
+                                        ",",  "10.", "0000", ">1c<-", "2."};
     char text[64], *end = text;
     for (int p = 0; p < COUNT_OF(parts); p++)
         end = stpcpy(end, parts[p]);
@@ -83,8 +84,10 @@ Grammar grammar_build(Arena *arena, const Numerals *numerals, const Bpe *bpe, co
     size_t room = (size_t)numerals->listed.count + 3;
     for (int i = 0; i < skeleton->atom_count; i++)
         room += 2 * strlen(skeleton->pieces[i]) + 1;
-    Grammar grammar = {3 * numbers, NEW_UNSET(arena, const Node *, 3 * numbers),
-                       {numerals->listed.count, NEW_UNSET(arena, int, room)}, numbers * numerals->fewest,
+    Grammar grammar = {3 * numbers,
+                       NEW_UNSET(arena, const Node *, 3 * numbers),
+                       {numerals->listed.count, NEW_UNSET(arena, int, room)},
+                       numbers * numerals->fewest,
                        numbers * numerals->most};
     memcpy(grammar.listed.ids, numerals->listed.ids, sizeof(int) * numerals->listed.count);
     Grower grower = {.arena = arena, .bpe = bpe, .listed = &grammar.listed};

@@ -21,9 +21,10 @@ typedef struct {
 
 typedef struct {
     int part_count;
-    const Node **parts; /* for each number, what leads up to it with or without a sign, and its two numerals */
-    Tokens listed;      /* every token that is ever allowed */
-    int fewest, most;   /* tokens up to the last digit */
+    const Node *
+        *parts;       /* for each number, what leads up to it with or without a sign, and its two numerals */
+    Tokens listed;    /* every token that is ever allowed */
+    int fewest, most; /* tokens up to the last digit */
 } Grammar;
 
 typedef struct {

@@ -25,8 +25,8 @@ typedef struct {
 } Llama;
 
 /* A whole-number setting. Where it is absent, `usual` stands for it. */
-langmol_status setting_read(int *value, json_t *config, const char *key, int usual, int most, const char *path,
-                            langmol_error *error);
+langmol_status setting_read(int *value, json_t *config, const char *key, int usual, int most,
+                            const char *path, langmol_error *error);
 langmol_status llama_shape(Arena *arena, LlamaShape *shape, json_t *config, const char *path,
                            langmol_error *error);
 /* `matrices` has one for each parameter; gains have to be floats. `gradient` is NULL outside training. */

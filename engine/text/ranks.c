@@ -107,8 +107,9 @@ static uint32_t centre_trait(const Ranking *ranking, int centre) {
     int sorted[MAX_DEGREE] = {0};
     if (!ranking->isomer.centres[centre])
         return 0;
-    return sort_neighbours(sorted, ranking, centre, NONE) != NONE ? 1
-                                                                  : 1 + side_of_sorted(ranking, centre, sorted);
+    return sort_neighbours(sorted, ranking, centre, NONE) != NONE
+               ? 1
+               : 1 + side_of_sorted(ranking, centre, sorted);
 }
 
 static uint32_t bond_trait(const Ranking *ranking, int atom, const Link *link) {
@@ -130,7 +131,8 @@ static Key key_of(const Ranking *ranking, int index) {
     for (const Link *link = atom->links; link < atom->links + atom->degree; link++) {
         if (ranking->rank[link->atom] == NONE)
             continue;
-        const uint32_t bond = link->type << 24 | bond_trait(ranking, index, link) << 16 | ranking->rank[link->atom];
+        const uint32_t bond =
+            link->type << 24 | bond_trait(ranking, index, link) << 16 | ranking->rank[link->atom];
         uint32_t at = key.traits[0]++;
         for (; at > 0 && bonds[at - 1] < bond; at--)
             bonds[at] = bonds[at - 1];
@@ -205,13 +207,15 @@ static void single_out(Partition *partition, int atom) {
     refine(partition);
 }
 
-/* Like neighbours of a mark are mirror images, so its handedness chooses between them. Others are the same. */
+/* Like neighbours of a mark are mirror images, so its handedness chooses between them. Others are the same.
+ */
 static int atom_to_single_out(const Partition *partition) {
     const Ranking *ranking = &partition->ranking;
     for (int i = 0; i < partition->count; i++) {
         const int centre = partition->order[i];
         int sorted[MAX_DEGREE] = {0};
-        const int tie = ranking->isomer.centres[centre] ? sort_neighbours(sorted, ranking, centre, NONE) : NONE;
+        const int tie =
+            ranking->isomer.centres[centre] ? sort_neighbours(sorted, ranking, centre, NONE) : NONE;
         if (tie != NONE)
             return sorted[tie + (side_of_sorted(ranking, centre, sorted) == SIDE_MINUS)];
     }

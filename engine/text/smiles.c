@@ -176,10 +176,11 @@ static char *put_bond(char *out, const Walk *walk, int from, int to) {
 }
 
 static char *put_symbol(char *out, const Atom *atom) {
-    static const char symbols[] =
-        "H HeLiBeB C N O F NeNaMgAlSiP S ClArK CaScTiV CrMnFeCoNiCuZnGaGeAsSeBrKrRbSrY ZrNbMoTcRuRhPdAgCdInSnSbTe"
-        "I XeCsBaLaCePrNdPmSmEuGdTbDyHoErTmYbLuHfTaW ReOsIrPtAuHgTlPbBiPoAtRnFrRaAcThPaU NpPuAmCmBkCfEsFmMdNoLr"
-        "RfDbSgBhHsMtDsRgCnNhFlMcLvTsOg";
+    static const char symbols[] = "H HeLiBeB C N O F NeNaMgAlSiP S ClArK CaScTiV "
+                                  "CrMnFeCoNiCuZnGaGeAsSeBrKrRbSrY ZrNbMoTcRuRhPdAgCdInSnSbTe"
+                                  "I XeCsBaLaCePrNdPmSmEuGdTbDyHoErTmYbLuHfTaW "
+                                  "ReOsIrPtAuHgTlPbBiPoAtRnFrRaAcThPaU NpPuAmCmBkCfEsFmMdNoLr"
+                                  "RfDbSgBhHsMtDsRgCnNhFlMcLvTsOg";
     _Static_assert(sizeof symbols == 2 * LAST_ELEMENT + 1, "two characters per element");
     const char *symbol = symbols + 2 * (atom->element - 1);
     *out++ = (char)(atom->aromatic ? tolower(symbol[0]) : symbol[0]);

@@ -8,13 +8,15 @@
 #include <string.h>
 
 /* Small enough to learn something in minutes on one core. */
-static const char USUAL_SHAPE[] = "{\"hidden_size\": 64, \"intermediate_size\": 192, \"num_hidden_layers\": 4, "
-                                  "\"num_attention_heads\": 4, \"num_key_value_heads\": 2, \"head_dim\": null, "
-                                  "\"max_position_embeddings\": 2048, \"rms_norm_eps\": 1e-5, \"rope_theta\": 10000.0, "
-                                  "\"rope_scaling\": null, \"tie_word_embeddings\": true, \"vocab_size\": null, "
-                                  "\"langmol_brackets\": false, \"langmol_decimals\": 4}";
-static const char TOKENIZER_CONFIG[] = "{\"tokenizer_class\": \"PreTrainedTokenizerFast\", \"eos_token\": "
-                                       "\"" CONFORMER_CLOSE "\", \"model_input_names\": [\"input_ids\", \"attention_mask\"]}";
+static const char USUAL_SHAPE[] =
+    "{\"hidden_size\": 64, \"intermediate_size\": 192, \"num_hidden_layers\": 4, "
+    "\"num_attention_heads\": 4, \"num_key_value_heads\": 2, \"head_dim\": null, "
+    "\"max_position_embeddings\": 2048, \"rms_norm_eps\": 1e-5, \"rope_theta\": 10000.0, "
+    "\"rope_scaling\": null, \"tie_word_embeddings\": true, \"vocab_size\": null, "
+    "\"langmol_brackets\": false, \"langmol_decimals\": 4}";
+static const char TOKENIZER_CONFIG[] =
+    "{\"tokenizer_class\": \"PreTrainedTokenizerFast\", \"eos_token\": "
+    "\"" CONFORMER_CLOSE "\", \"model_input_names\": [\"input_ids\", \"attention_mask\"]}";
 
 typedef struct {
     Description description;
@@ -55,11 +57,13 @@ static void randomise(float *values, const LlamaShape *shape, const Parameter *p
         values[i] = parameter->kind == PARAMETER_GAIN ? 1 : spread * random_normal(&random);
 }
 
-static langmol_status initialise(Arena *arena, const void *model, const Origin *origin, langmol_error *error) {
+static langmol_status initialise(Arena *arena, const void *model, const Origin *origin,
+                                 langmol_error *error) {
     const Pupil *pupil = model;
     const LlamaShape *shape = pupil->llama->shape;
     Shards shards = {0};
-    const langmol_status status = origin->folder ? shards_open(arena, &shards, shape, origin->folder, error) : LANGMOL_OK;
+    const langmol_status status =
+        origin->folder ? shards_open(arena, &shards, shape, origin->folder, error) : LANGMOL_OK;
     for (int p = 0; p < shape->parameter_count && status == LANGMOL_OK; p++) {
         float *values = pupil->values + shape->parameters[p].offset;
         if (origin->folder)
@@ -114,7 +118,8 @@ static langmol_status compose_files(Files *files, const Origin *origin, const ch
         return json_read(&files->tokenizer, tokenizer, error);
     int size = 0;
     files->tokenizer = bpe_for_training(&size);
-    return json_object_set_new(files->config, "vocab_size", json_integer(size)) ? FAIL_NO_MEMORY(error) : LANGMOL_OK;
+    return json_object_set_new(files->config, "vocab_size", json_integer(size)) ? FAIL_NO_MEMORY(error)
+                                                                                : LANGMOL_OK;
 }
 
 static langmol_status read_files(Arena *arena, Files *files, const char *folder, langmol_error *error) {
@@ -122,11 +127,12 @@ static langmol_status read_files(Arena *arena, Files *files, const char *folder,
     return json_read(&files->tokenizer, path_join(arena, folder, "tokenizer.json"), error);
 }
 
-static langmol_status describe(Arena *arena, Recipe *recipe, Files *files, const Origin *origin, const char *tokenizer,
-                               langmol_error *error) {
+static langmol_status describe(Arena *arena, Recipe *recipe, Files *files, const Origin *origin,
+                               const char *tokenizer, langmol_error *error) {
     Description *description = &recipe->description;
     const char *name = origin->folder ? origin->folder : origin->settings->folder;
-    TRY(origin->folder ? read_files(arena, files, name, error) : compose_files(files, origin, tokenizer, error));
+    TRY(origin->folder ? read_files(arena, files, name, error)
+                       : compose_files(files, origin, tokenizer, error));
     TRY(description_from_json(arena, description, files->config, files->tokenizer, name, error));
     TRY(description_require_tags(description, name, error));
     if (description->bracketed == LANGMOL_AUTO) {
@@ -149,7 +155,8 @@ static langmol_status describe(Arena *arena, Recipe *recipe, Files *files, const
 }
 
 bool text_course_applies(Arena *arena, const Origin *origin) {
-    return origin->settings->vocabulary == LANGMOL_TEXT || (origin->folder && text_folder_is(arena, origin->folder));
+    return origin->settings->vocabulary == LANGMOL_TEXT ||
+           (origin->folder && text_folder_is(arena, origin->folder));
 }
 
 langmol_status text_course(Arena *arena, Course *course, const Origin *origin, langmol_error *error) {
@@ -162,13 +169,17 @@ langmol_status text_course(Arena *arena, Course *course, const Origin *origin, l
     const char *tokenizer = NULL;
     json_t *training = json_object_get(origin->config, "training");
     json_error_t problem;
-    if (training && json_unpack_ex(training, &problem, JSON_STRICT, "{s?i s?i s?F s?i s?F s?b s?s}", "batch_size",
-                                   &batch, "sequence_length", &length, "learning_rate", &rate, "warm_up_steps",
-                                   &warm_up, "decay_share", &decay_share, "orient", &orient, "tokenizer", &tokenizer))
-        return FAIL(error, LANGMOL_BAD_FILE, "%s, in \"training\": %s", origin->settings->config, problem.text);
-    if (batch < 1 || length < 1 || length > TEXT_CONTEXT || warm_up < 1 || !(rate > 0 && decay_share > 0 && decay_share <= 1))
+    if (training &&
+        json_unpack_ex(training, &problem, JSON_STRICT, "{s?i s?i s?F s?i s?F s?b s?s}", "batch_size", &batch,
+                       "sequence_length", &length, "learning_rate", &rate, "warm_up_steps", &warm_up,
+                       "decay_share", &decay_share, "orient", &orient, "tokenizer", &tokenizer))
+        return FAIL(error, LANGMOL_BAD_FILE, "%s, in \"training\": %s", origin->settings->config,
+                    problem.text);
+    if (batch < 1 || length < 1 || length > TEXT_CONTEXT || warm_up < 1 ||
+        !(rate > 0 && decay_share > 0 && decay_share <= 1))
         return FAIL(error, LANGMOL_BAD_FILE,
-                    "%s: the numbers in \"training\" should be positive, sequence_length at most %d and decay_share at most 1",
+                    "%s: the numbers in \"training\" should be positive, sequence_length at most %d and "
+                    "decay_share at most 1",
                     origin->settings->config, TEXT_CONTEXT);
     Recipe *recipe = NEW(arena, Recipe, 1);
     recipe->packing = (Packing){&recipe->description, length, orient};

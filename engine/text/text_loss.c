@@ -21,8 +21,8 @@ static Frame first_atoms_frame(const Vec3 *xyz, const Smiles *smiles) {
 
 static Tokens write_sample(Arena *arena, const Packing *packing, Batch *batch, size_t record) {
     const Graph *graph = example_graph(arena, batch->data, record);
-    const int conformer =
-        random_below(&batch->random, min_int(dataset_header(batch->data, record).conformers, MOST_CONFORMERS));
+    const int conformer = random_below(
+        &batch->random, min_int(dataset_header(batch->data, record).conformers, MOST_CONFORMERS));
     const Vec3 *xyz = example_conformer(arena, batch->data, record, graph, conformer);
     const Isomer isomer = isomer_measure(arena, graph, xyz);
     const Smiles smiles = smiles_spell(arena, graph, &isomer);
@@ -36,7 +36,8 @@ static Tokens write_sample(Arena *arena, const Packing *packing, Batch *batch, s
     }
     const Description *description = packing->description;
     const Skeleton skeleton = esmi_skeleton(arena, smiles.text, description->bracketed);
-    return bpe_encode(arena, description->bpe, esmi_fill(arena, &skeleton, positions, description->decimals), true);
+    return bpe_encode(arena, description->bpe, esmi_fill(arena, &skeleton, positions, description->decimals),
+                      true);
 }
 
 /* Returns -ln of the target's probability. `gradient` may be NULL. */
@@ -71,7 +72,8 @@ Loss text_loss(Tape *tape, const Llama *llama, const Packing *packing, Batch bat
         sequences.slots += slots_for(length);
     }
     const Cache cache = llama_cache(tape, llama, sequences.slots);
-    const Tensor logits = tape_project(tape, llama_forward(tape, llama, tokens, &sequences, &cache), &llama->head);
+    const Tensor logits =
+        tape_project(tape, llama_forward(tape, llama, tokens, &sequences, &cache), &llama->head);
     Loss loss = {.weight = logits.rows};
     for (int row = 0; row < logits.rows; row++)
         loss.sum += cross_entropy(tensor_rows(logits, row, 1).gradient, tensor_row(logits, row), logits.width,

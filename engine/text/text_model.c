@@ -21,12 +21,14 @@ bool text_folder_is(Arena *arena, const char *folder) {
 static bool prefers_brackets(Arena *arena, const TextModel *model) {
     const Bpe *bpe = model->description.bpe;
     const char *smiles = "CC(=O)Nc1ccc(O)cc1";
-    const Skeleton plain = esmi_skeleton(arena, smiles, false), bracketed = esmi_skeleton(arena, smiles, true);
+    const Skeleton plain = esmi_skeleton(arena, smiles, false),
+                   bracketed = esmi_skeleton(arena, smiles, true);
     const Tokens prompt = bpe_encode(arena, bpe, plain.prompt, true);
     Tape tape = {.arena = arena, .kernels = kernels_cpu()};
     const Cache cache = llama_cache(&tape, model->llama, slots_for(prompt.count));
     const Tensor states = llama_read(&tape, model->llama, prompt.ids, prompt.count, &cache);
-    const float *logits = tape_project(&tape, tensor_rows(states, prompt.count - 1, 1), &model->llama->head).data;
+    const float *logits =
+        tape_project(&tape, tensor_rows(states, prompt.count - 1, 1), &model->llama->head).data;
     return logits[bpe_encode(arena, bpe, bracketed.pieces[0], false).ids[0]] >
            logits[bpe_encode(arena, bpe, plain.pieces[0], false).ids[0]];
 }
@@ -43,8 +45,8 @@ langmol_status text_model_load(Arena *arena, TextModel **loaded, const char *fol
     TRY(shards_open(lasting, &model->shards, &description->shape, folder, error));
     model->llama = shards_bind(lasting, &model->shards, &description->shape);
     if (!numerals_build(lasting, &model->numerals, description->bpe, description->decimals))
-        return FAIL(error, LANGMOL_BAD_FILE, "%s cannot be used: its tokenizer joins digits to other characters",
-                    folder);
+        return FAIL(error, LANGMOL_BAD_FILE,
+                    "%s cannot be used: its tokenizer joins digits to other characters", folder);
     if (description->bracketed == LANGMOL_AUTO)
         description->bracketed = prefers_brackets(arena, model);
     return LANGMOL_OK;

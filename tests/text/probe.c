@@ -12,7 +12,8 @@ static langmol_status write_logits(Arena *arena, const Llama *llama, Tokens toke
         return FAIL(error, LANGMOL_BAD_ARGUMENT, "the text is longer than the context");
     Tape tape = {.arena = arena, .kernels = kernels_cpu()};
     const Cache cache = llama_cache(&tape, llama, slots_for(tokens.count));
-    const Tensor logits = tape_project(&tape, llama_read(&tape, llama, tokens.ids, tokens.count, &cache), &llama->head);
+    const Tensor logits =
+        tape_project(&tape, llama_read(&tape, llama, tokens.ids, tokens.count, &cache), &llama->head);
     return file_replace(path, &(Bytes){logits.data, sizeof(float) * tensor_size(logits)}, 1, error);
 }
 
@@ -28,7 +29,8 @@ static langmol_status probe(Arena *arena, void *context, langmol_error *error) {
     Shards shards;
     langmol_status status = shards_open(arena, &shards, &description.shape, arguments[1], error);
     if (status == LANGMOL_OK)
-        status = write_logits(arena, shards_bind(arena, &shards, &description.shape), tokens, arguments[3], error);
+        status =
+            write_logits(arena, shards_bind(arena, &shards, &description.shape), tokens, arguments[3], error);
     shards_close(&shards);
     return status;
 }
