@@ -132,12 +132,12 @@ static void decode_batch(Arena *arena, int worker, int index, void *context) {
 
 /* The tokens that all samples begin with: the prompt, and what the grammar forces after it. */
 static langmol_status plan_samples(Decoding *decoding, Tokens *common, Cursor *cursor,
-                                   const Skeleton *skeleton, langmol_error *error) {
+                                   const Outline *outline, langmol_error *error) {
     Arena *arena = decoding->tape.arena;
     const TextModel *model = decoding->prompting->model;
     const int context = model->description.shape.context;
-    const Tokens prompt = bpe_encode(arena, model->description.bpe, skeleton->prompt, true);
-    const Grammar grammar = grammar_build(arena, &model->numerals, model->description.bpe, skeleton);
+    const Tokens prompt = bpe_encode(arena, model->description.bpe, outline->prompt, true);
+    const Grammar grammar = grammar_build(arena, &model->numerals, model->description.bpe, outline);
     if (prompt.count + grammar.fewest > context)
         return FAIL(error, LANGMOL_BAD_MOLECULE,
                     "it needs at least %d tokens, and the text model's context is %d",
@@ -187,12 +187,12 @@ static langmol_status run_batches(Decoding *decoding, int threads, langmol_error
 langmol_status text_decode(Tape *tape, Sample *samples, const Prompting *prompting, langmol_error *error) {
     Arena *arena = tape->arena;
     const TextModel *model = prompting->model;
-    const Skeleton skeleton = esmi_skeleton(arena, prompting->smiles, model->description.bracketed);
+    const Outline outline = esmi_outline(arena, prompting->smiles, model->description.bracketed);
     Decoding decoding = {
         .prompting = prompting, .tape = *tape, .streams = NEW(arena, Stream, prompting->count)};
     Tokens common;
     Cursor cursor = {0};
-    TRY(plan_samples(&decoding, &common, &cursor, &skeleton, error));
+    TRY(plan_samples(&decoding, &common, &cursor, &outline, error));
     for (int s = 0; s < prompting->count; s++) {
         decoding.streams[s] = (Stream){.tokens = {1, NEW_UNSET(arena, int, decoding.room)},
                                        .cursor = cursor,
@@ -215,7 +215,7 @@ langmol_status text_decode(Tape *tape, Sample *samples, const Prompting *prompti
             return FAIL(error, LANGMOL_BAD_FILE, "the text model is damaged: its output is not all numbers");
         const char *own = bpe_decode(arena, model->description.bpe, stream->tokens);
         const char *end =
-            stream->finished && !prompting->unconstrained ? skeleton.pieces[skeleton.atom_count] : "";
+            stream->finished && !prompting->unconstrained ? outline.pieces[outline.atom_count] : "";
         char *text = NEW_UNSET(arena, char, strlen(start) + strlen(own) + strlen(end) + 1);
         sprintf(text, "%s%s%s", start, own, end);
         samples[s] = (Sample){text, stream->surprise};

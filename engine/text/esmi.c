@@ -28,12 +28,12 @@ static size_t atom_length(const char *text) {
 
 /* ---- Writing ---- */
 
-Skeleton esmi_skeleton(Arena *arena, const char *smiles, bool bracketed) {
+Outline esmi_outline(Arena *arena, const char *smiles, bool bracketed) {
     const size_t length = strlen(smiles);
-    Skeleton skeleton = {NEW_UNSET(arena, char, length + sizeof(SMILES_OPEN SMILES_CLOSE CONFORMER_OPEN)), 0,
+    Outline outline = {NEW_UNSET(arena, char, length + sizeof(SMILES_OPEN SMILES_CLOSE CONFORMER_OPEN)), 0,
                          NEW_UNSET(arena, char *, length + 1)};
-    sprintf(skeleton.prompt, SMILES_OPEN "%s" SMILES_CLOSE CONFORMER_OPEN, smiles);
-    char *out = skeleton.pieces[0] = NEW_UNSET(arena, char, 6 * length + sizeof CONFORMER_CLOSE);
+    sprintf(outline.prompt, SMILES_OPEN "%s" SMILES_CLOSE CONFORMER_OPEN, smiles);
+    char *out = outline.pieces[0] = NEW_UNSET(arena, char, 6 * length + sizeof CONFORMER_CLOSE);
     while (*smiles) {
         const int atom = (int)atom_length(smiles);
         if (atom == 0) {
@@ -41,12 +41,12 @@ Skeleton esmi_skeleton(Arena *arena, const char *smiles, bool bracketed) {
             continue;
         }
         out += sprintf(out, bracketed && *smiles != '[' ? "[%.*s]<" : "%.*s<", atom, smiles) + 1;
-        skeleton.pieces[++skeleton.atom_count] = out;
+        outline.pieces[++outline.atom_count] = out;
         *out++ = '>';
         smiles += atom;
     }
     memcpy(out, CONFORMER_CLOSE, sizeof CONFORMER_CLOSE);
-    return skeleton;
+    return outline;
 }
 
 /* By way of whole numbers, which have no negative zero and no locale. */
@@ -56,14 +56,14 @@ static char *put_number(char *out, double value, int decimals) {
                          llabs(units) % one);
 }
 
-char *esmi_fill(Arena *arena, const Skeleton *skeleton, const double *positions, int decimals) {
-    size_t size = strlen(skeleton->prompt) + 1;
-    for (int i = 0; i <= skeleton->atom_count; i++)
-        size += strlen(skeleton->pieces[i]) + 3 * (size_t)LONGEST_NUMBER;
-    char *text = NEW_UNSET(arena, char, size), *out = stpcpy(text, skeleton->prompt);
-    for (int n = 0; n < 3 * skeleton->atom_count; n++)
-        out = put_number(stpcpy(out, n % 3 ? "," : skeleton->pieces[n / 3]), positions[n], decimals);
-    stpcpy(out, skeleton->pieces[skeleton->atom_count]);
+char *esmi_fill(Arena *arena, const Outline *outline, const double *positions, int decimals) {
+    size_t size = strlen(outline->prompt) + 1;
+    for (int i = 0; i <= outline->atom_count; i++)
+        size += strlen(outline->pieces[i]) + 3 * (size_t)LONGEST_NUMBER;
+    char *text = NEW_UNSET(arena, char, size), *out = stpcpy(text, outline->prompt);
+    for (int n = 0; n < 3 * outline->atom_count; n++)
+        out = put_number(stpcpy(out, n % 3 ? "," : outline->pieces[n / 3]), positions[n], decimals);
+    stpcpy(out, outline->pieces[outline->atom_count]);
     return text;
 }
 
@@ -108,8 +108,8 @@ static langmol_status write_task(Arena *arena, void *context, langmol_error *err
     char *smiles = NEW(arena, char, size), *out = smiles;
     for (int f = 0; f < count; f++)
         out += sprintf(out, f ? ".%s" : "%s", parts[f]);
-    const Skeleton skeleton = esmi_skeleton(arena, smiles, false);
-    writing->take(esmi_fill(arena, &skeleton, positions, ESMI_DECIMALS), writing->context);
+    const Outline outline = esmi_outline(arena, smiles, false);
+    writing->take(esmi_fill(arena, &outline, positions, ESMI_DECIMALS), writing->context);
     return LANGMOL_OK;
 }
 

@@ -16,10 +16,10 @@ typedef struct {
     char *prompt;
     int atom_count;
     char **pieces;
-} Skeleton;
+} Outline;
 
 /* `bracketed` puts every atom of the conformer in brackets. */
-Skeleton esmi_skeleton(Arena *arena, const char *smiles, bool bracketed);
+Outline esmi_outline(Arena *arena, const char *smiles, bool bracketed);
 /* `positions` is [atom_count][3], each under a billion in size. */
-char *esmi_fill(Arena *arena, const Skeleton *skeleton, const double *positions, int decimals);
+char *esmi_fill(Arena *arena, const Outline *outline, const double *positions, int decimals);
 langmol_status esmi_parse(Arena *arena, langmol_esmi *esmi, const char *line, langmol_error *error);

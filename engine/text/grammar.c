@@ -79,11 +79,11 @@ bool numerals_build(Arena *arena, Numerals *numerals, const Bpe *bpe, int decima
     return cuts_at_digits(arena, bpe);
 }
 
-Grammar grammar_build(Arena *arena, const Numerals *numerals, const Bpe *bpe, const Skeleton *skeleton) {
-    const int numbers = 3 * skeleton->atom_count;
+Grammar grammar_build(Arena *arena, const Numerals *numerals, const Bpe *bpe, const Outline *outline) {
+    const int numbers = 3 * outline->atom_count;
     size_t room = (size_t)numerals->listed.count + 3;
-    for (int i = 0; i < skeleton->atom_count; i++)
-        room += 2 * strlen(skeleton->pieces[i]) + 1;
+    for (int i = 0; i < outline->atom_count; i++)
+        room += 2 * strlen(outline->pieces[i]) + 1;
     Grammar grammar = {3 * numbers,
                        NEW_UNSET(arena, const Node *, 3 * numbers),
                        {numerals->listed.count, NEW_UNSET(arena, int, room)},
@@ -92,7 +92,7 @@ Grammar grammar_build(Arena *arena, const Numerals *numerals, const Bpe *bpe, co
     memcpy(grammar.listed.ids, numerals->listed.ids, sizeof(int) * numerals->listed.count);
     Grower grower = {.arena = arena, .bpe = bpe, .listed = &grammar.listed};
     for (int n = 0; n < numbers; n++) {
-        const char *lead = n % 3 ? "," : skeleton->pieces[n / 3];
+        const char *lead = n % 3 ? "," : outline->pieces[n / 3];
         char *negative = NEW_UNSET(arena, char, strlen(lead) + 2);
         sprintf(negative, "%s-", lead);
         Node *tree = tree_new(&grower);

@@ -34,7 +34,7 @@ typedef struct {
 
 /* Returns false if the tokenizer joins digits to what stands beside them. */
 bool numerals_build(Arena *arena, Numerals *numerals, const Bpe *bpe, int decimals);
-Grammar grammar_build(Arena *arena, const Numerals *numerals, const Bpe *bpe, const Skeleton *skeleton);
+Grammar grammar_build(Arena *arena, const Numerals *numerals, const Bpe *bpe, const Outline *outline);
 
 static inline Cursor grammar_start(const Grammar *grammar) {
     return (Cursor){0, grammar->parts[0]};

@@ -35,8 +35,8 @@ static Tokens write_sample(Arena *arena, const Packing *packing, Batch *batch, s
         positions[3 * i + 2] = at.z;
     }
     const Description *description = packing->description;
-    const Skeleton skeleton = esmi_skeleton(arena, smiles.text, description->bracketed);
-    return bpe_encode(arena, description->bpe, esmi_fill(arena, &skeleton, positions, description->decimals),
+    const Outline outline = esmi_outline(arena, smiles.text, description->bracketed);
+    return bpe_encode(arena, description->bpe, esmi_fill(arena, &outline, positions, description->decimals),
                       true);
 }
 
