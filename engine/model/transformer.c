@@ -4,8 +4,7 @@
 #include "model/text_tape.h"
 
 static Tensor normalise(Tape *tape, const Stack *stack, Tensor x, Tensor gain) {
-    (void)stack;
-    return tape_rmsnorm(tape, x, gain);
+    return tape_rmsnorm(tape, x, gain, stack->heads ? stack->epsilon : 1e-6f);
 }
 
 static Tensor attend_by_links(Tape *tape, const Block *block, Tensor x, const AttentionLinks *links,
@@ -48,7 +47,7 @@ Tensor stack_forward(Tape *tape, const Stack *stack, Tensor x, const AttentionLi
 
 AttentionLinks *links_new(Arena *arena, int most_queries, size_t most_links) {
     const AttentionLinks links = {0, NEW(arena, int, most_queries + 1), NEW_UNSET(arena, int, most_links),
-                                  NEW_UNSET(arena, int, most_links)};
+                                  NEW_UNSET(arena, int, most_links), 0};
     return COPY(arena, AttentionLinks, &links, 1);
 }
 

@@ -22,7 +22,7 @@ typedef struct {
     Random random;
     float surprise;
     bool finished, broken;
-} Stream;
+} Strand;
 
 typedef struct {
     const Prompting *prompting;
@@ -30,9 +30,9 @@ typedef struct {
     Grammar grammar; /* empty if unconstrained */
     Projection head; /* the rows of the tokens that are ever allowed */
     Cache cache;
-    int shared, room; /* tokens: before the streams, and at most in each */
+    int shared, room; /* tokens: before the strands, and at most in each */
     int batch;
-    Stream *streams;
+    Strand *strands;
 } Decoding;
 
 /* Takes every token that is the only one allowed. Returns the number of ways on. */
@@ -45,58 +45,58 @@ static int take_forced(Tokens *tokens, int room, Cursor *cursor, Cursor *ways, c
     return count;
 }
 
-static void extend_within_grammar(const Decoding *decoding, Stream *stream, const float *logits, Cursor *ways,
+static void extend_within_grammar(const Decoding *decoding, Strand *strand, const float *logits, Cursor *ways,
                                   float *allowed) {
-    const int count = grammar_ways(ways, &decoding->grammar, stream->cursor);
+    const int count = grammar_ways(ways, &decoding->grammar, strand->cursor);
     for (int w = 0; w < count; w++)
         allowed[w] = logits[ways[w].node->column];
     const int chosen =
-        draw_token(allowed, count, &decoding->prompting->drawing, &stream->random, &stream->surprise);
-    if ((stream->broken = chosen < 0))
+        draw_token(allowed, count, &decoding->prompting->drawing, &strand->random, &strand->surprise);
+    if ((strand->broken = chosen < 0))
         return;
-    stream->cursor = ways[chosen];
-    stream->tokens.ids[stream->tokens.count++] = stream->cursor.node->token;
-    stream->finished =
-        !take_forced(&stream->tokens, decoding->room, &stream->cursor, ways, &decoding->grammar);
+    strand->cursor = ways[chosen];
+    strand->tokens.ids[strand->tokens.count++] = strand->cursor.node->token;
+    strand->finished =
+        !take_forced(&strand->tokens, decoding->room, &strand->cursor, ways, &decoding->grammar);
 }
 
-static void extend_freely(const Decoding *decoding, Stream *stream, float *logits) {
+static void extend_freely(const Decoding *decoding, Strand *strand, float *logits) {
     const Description *description = &decoding->prompting->model->description;
     const int token = draw_token(logits, description->shape.vocabulary, &decoding->prompting->drawing,
-                                 &stream->random, &stream->surprise);
-    stream->broken = token < 0;
-    stream->finished = token == bpe_added(description->bpe, CONFORMER_CLOSE);
-    bool stops = stream->broken;
+                                 &strand->random, &strand->surprise);
+    strand->broken = token < 0;
+    strand->finished = token == bpe_added(description->bpe, CONFORMER_CLOSE);
+    bool stops = strand->broken;
     for (int s = 0; s < description->shape.stop_count; s++)
         stops |= token == description->shape.stops[s];
-    if (stream->finished || !stops)
-        stream->tokens.ids[stream->tokens.count++] = token;
+    if (strand->finished || !stops)
+        strand->tokens.ids[strand->tokens.count++] = token;
 }
 
-static bool is_running(const Decoding *decoding, const Stream *stream) {
-    return !stream->finished && stream->read < stream->tokens.count && stream->tokens.count < decoding->room;
+static bool is_running(const Decoding *decoding, const Strand *strand) {
+    return !strand->finished && strand->read < strand->tokens.count && strand->tokens.count < decoding->room;
 }
 
-/* Passes each running stream's unread tokens through the network, and draws the next. Returns how many ran.
+/* Passes each running strand's unread tokens through the network, and draws the next. Returns how many ran.
  */
-static int step(Tape *tape, const Decoding *decoding, Stream *streams, int count, int first_slot) {
+static int step(Tape *tape, const Decoding *decoding, Strand *strands, int count, int first_slot) {
     Arena *arena = tape->arena;
     int rows = 0, running = 0, *last_rows = NEW_UNSET(arena, int, count),
         *owners = NEW_UNSET(arena, int, count);
-    for (const Stream *stream = streams; stream < streams + count; stream++)
-        rows += is_running(decoding, stream) ? stream->tokens.count - stream->read : 0;
+    for (const Strand *strand = strands; strand < strands + count; strand++)
+        rows += is_running(decoding, strand) ? strand->tokens.count - strand->read : 0;
     if (rows == 0)
         return 0;
     int *tokens = NEW_UNSET(arena, int, rows), *positions = NEW_UNSET(arena, int, rows),
         *slots = NEW_UNSET(arena, int, rows);
     for (int s = 0, row = 0; s < count; s++) {
-        Stream *stream = &streams[s];
-        if (!is_running(decoding, stream))
+        Strand *strand = &strands[s];
+        if (!is_running(decoding, strand))
             continue;
-        for (; stream->read < stream->tokens.count; stream->read++, row++) {
-            tokens[row] = stream->tokens.ids[stream->read];
-            positions[row] = decoding->shared + stream->read;
-            slots[row] = first_slot + s * slots_for(decoding->room) + stream->read;
+        for (; strand->read < strand->tokens.count; strand->read++, row++) {
+            tokens[row] = strand->tokens.ids[strand->read];
+            positions[row] = decoding->shared + strand->read;
+            slots[row] = first_slot + s * slots_for(decoding->room) + strand->read;
         }
         owners[running] = s;
         last_rows[running++] = row - 1;
@@ -110,9 +110,9 @@ static int step(Tape *tape, const Decoding *decoding, Stream *streams, int count
     float *allowed = NEW_UNSET(arena, float, 2 * decoding->grammar.listed.count);
     for (int r = 0; r < running; r++) {
         if (decoding->prompting->unconstrained)
-            extend_freely(decoding, &streams[owners[r]], tensor_row(logits, r));
+            extend_freely(decoding, &strands[owners[r]], tensor_row(logits, r));
         else
-            extend_within_grammar(decoding, &streams[owners[r]], tensor_row(logits, r), ways, allowed);
+            extend_within_grammar(decoding, &strands[owners[r]], tensor_row(logits, r), ways, allowed);
     }
     return running;
 }
@@ -126,13 +126,13 @@ static void decode_batch(Arena *arena, int worker, int index, void *context) {
     tape.arena = arena;
     const ArenaMark mark = arena_mark(arena);
     while (clock_seconds() < decoding->prompting->deadline &&
-           step(&tape, decoding, decoding->streams + first, count, first_slot))
+           step(&tape, decoding, decoding->strands + first, count, first_slot))
         arena_release(arena, mark);
 }
 
 /* The tokens that all samples begin with: the prompt, and what the grammar forces after it. */
-static langmol_status plan_samples(Decoding *decoding, Tokens *common, Cursor *cursor,
-                                   const Outline *outline, langmol_error *error) {
+static langmol_status plan_samples(Decoding *decoding, Tokens *common, Cursor *cursor, const Outline *outline,
+                                   langmol_error *error) {
     Arena *arena = decoding->tape.arena;
     const TextModel *model = decoding->prompting->model;
     const int context = model->description.shape.context;
@@ -189,15 +189,15 @@ langmol_status text_decode(Tape *tape, Sample *samples, const Prompting *prompti
     const TextModel *model = prompting->model;
     const Outline outline = esmi_outline(arena, prompting->smiles, model->description.bracketed);
     Decoding decoding = {
-        .prompting = prompting, .tape = *tape, .streams = NEW(arena, Stream, prompting->count)};
+        .prompting = prompting, .tape = *tape, .strands = NEW(arena, Strand, prompting->count)};
     Tokens common;
     Cursor cursor = {0};
     TRY(plan_samples(&decoding, &common, &cursor, &outline, error));
     for (int s = 0; s < prompting->count; s++) {
-        decoding.streams[s] = (Stream){.tokens = {1, NEW_UNSET(arena, int, decoding.room)},
+        decoding.strands[s] = (Strand){.tokens = {1, NEW_UNSET(arena, int, decoding.room)},
                                        .cursor = cursor,
                                        .random = random_seeded(prompting->seed, (uint64_t)s)};
-        decoding.streams[s].tokens.ids[0] = common.ids[decoding.shared];
+        decoding.strands[s].tokens.ids[0] = common.ids[decoding.shared];
     }
     const ArenaMark mark = arena_mark(arena);
     const int threads = share_out(&decoding);
@@ -210,15 +210,15 @@ langmol_status text_decode(Tape *tape, Sample *samples, const Prompting *prompti
     common.count = decoding.shared;
     const char *start = strstr(bpe_decode(arena, model->description.bpe, common), SMILES_OPEN);
     for (int s = 0; s < prompting->count; s++) {
-        const Stream *stream = &decoding.streams[s];
-        if (stream->broken)
+        const Strand *strand = &decoding.strands[s];
+        if (strand->broken)
             return FAIL(error, LANGMOL_BAD_FILE, "the text model is damaged: its output is not all numbers");
-        const char *own = bpe_decode(arena, model->description.bpe, stream->tokens);
+        const char *own = bpe_decode(arena, model->description.bpe, strand->tokens);
         const char *end =
-            stream->finished && !prompting->unconstrained ? outline.pieces[outline.atom_count] : "";
+            strand->finished && !prompting->unconstrained ? outline.pieces[outline.atom_count] : "";
         char *text = NEW_UNSET(arena, char, strlen(start) + strlen(own) + strlen(end) + 1);
         sprintf(text, "%s%s%s", start, own, end);
-        samples[s] = (Sample){text, stream->surprise};
+        samples[s] = (Sample){text, strand->surprise};
     }
     return LANGMOL_OK;
 }

@@ -31,7 +31,7 @@ static size_t atom_length(const char *text) {
 Outline esmi_outline(Arena *arena, const char *smiles, bool bracketed) {
     const size_t length = strlen(smiles);
     Outline outline = {NEW_UNSET(arena, char, length + sizeof(SMILES_OPEN SMILES_CLOSE CONFORMER_OPEN)), 0,
-                         NEW_UNSET(arena, char *, length + 1)};
+                       NEW_UNSET(arena, char *, length + 1)};
     sprintf(outline.prompt, SMILES_OPEN "%s" SMILES_CLOSE CONFORMER_OPEN, smiles);
     char *out = outline.pieces[0] = NEW_UNSET(arena, char, 6 * length + sizeof CONFORMER_CLOSE);
     while (*smiles) {

@@ -217,7 +217,7 @@ static int atom_to_single_out(const Partition *partition) {
         const int tie =
             ranking->isomer.centres[centre] ? sort_neighbours(sorted, ranking, centre, NONE) : NONE;
         if (tie != NONE)
-            return sorted[tie + (side_of_sorted(ranking, centre, sorted) == SIDE_MINUS)];
+            return sorted[tie + (side_of_sorted(ranking, centre, sorted) == SIDE_PLUS)];
     }
     for (int cell = 0; cell < partition->count; cell++)
         if (partition->size[cell] > 1)

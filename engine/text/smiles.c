@@ -88,13 +88,16 @@ static int partner_of(const Walk *walk, int atom) {
     return atoms[1] == atom ? atoms[2] : atoms[1];
 }
 
-/* The substituent whose bond is slanted: one that already is, or else the first, ring closures last. */
+/* The substituent whose bond is slanted: one that is or will be, or else the first, ring closures last. */
 static int carrier_of(const Walk *walk, int atom) {
     const Stop *stop = &walk->stops[atom];
     const Atom *own = &walk->graph->atoms[atom];
     const int partner = partner_of(walk, atom);
     for (int k = 0; k < own->degree; k++)
         if (stop->slanted[k])
+            return own->links[k].atom;
+    for (int k = 0; k < own->degree; k++)
+        if (own->links[k].atom != partner && partner_of(walk, own->links[k].atom) != NONE)
             return own->links[k].atom;
     if (stop->parent != NONE && stop->parent != partner)
         return stop->parent;
@@ -210,8 +213,11 @@ static const char *handedness(const Walk *walk, int atom) {
         around[count++] = stop->closures[c];
     for (int b = 0; b < stop->branch_count; b++)
         around[count++] = stop->branches[b];
-    /* A hydrogen or lone pair stands right after the parent: two places from the end, or three. */
-    const bool odd = count == 3 && stop->parent == NONE;
+    /* A hydrogen or lone pair stands right after the parent, but RDKit puts a lone pair after a ring closure.
+     */
+    const Atom *own = &walk->graph->atoms[atom];
+    const bool after_closure = !own->hydrogens && !own->pi_bonds && stop->closure_count == 1;
+    const bool odd = count == 3 && (stop->parent == NONE) != after_closure;
     const Side side = centre_side(&walk->ranking.isomer, walk->graph, atom, around[0], around[1], around[2]);
     return (side == SIDE_MINUS) != odd ? "@" : "@@";
 }

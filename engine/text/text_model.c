@@ -21,8 +21,7 @@ bool text_folder_is(Arena *arena, const char *folder) {
 static bool prefers_brackets(Arena *arena, const TextModel *model) {
     const Bpe *bpe = model->description.bpe;
     const char *smiles = "CC(=O)Nc1ccc(O)cc1";
-    const Outline plain = esmi_outline(arena, smiles, false),
-                   bracketed = esmi_outline(arena, smiles, true);
+    const Outline plain = esmi_outline(arena, smiles, false), bracketed = esmi_outline(arena, smiles, true);
     const Tokens prompt = bpe_encode(arena, bpe, plain.prompt, true);
     Tape tape = {.arena = arena, .kernels = kernels_cpu()};
     const Cache cache = llama_cache(&tape, model->llama, slots_for(prompt.count));
