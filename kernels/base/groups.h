@@ -32,11 +32,14 @@ SHARED void lane_store(Vec3 *xyz, const float *x, int lane, int atoms) {
 
 /* Whether two atoms are within the range of contacts in any lane. */
 SHARED bool pair_is_near(const float *x, int a, int b) {
-    int near[LANES], any = 0;
+    const float *first = x + a * 3 * LANES, *second = x + b * 3 * LANES;
+    int near = 0;
+#ifndef __CUDACC__
+#pragma GCC unroll 1 /* once unrolled, it would not be vectorised */
+#endif
     for (int lane = 0; lane < LANES; lane++)
-        near[lane] =
-            distance_squared(lane_get(x, a, lane), lane_get(x, b, lane)) < square(CONTACT_RANGE) ? -1 : 0;
-    for (int lane = 0; lane < LANES; lane++)
-        any |= near[lane];
-    return any;
+        near += square(first[lane] - second[lane]) + square(first[LANES + lane] - second[LANES + lane]) +
+                    square(first[2 * LANES + lane] - second[2 * LANES + lane]) <
+                square(CONTACT_RANGE);
+    return near > 0;
 }
