@@ -2,6 +2,7 @@
 // caller.
 #include "host.hpp"
 
+#include "esmi.hpp"
 #include "run.hpp"
 
 #include <algorithm>
@@ -54,8 +55,11 @@ void generate_for(OBMol &mol, const Settings &settings) {
         throw std::invalid_argument("isomers=all needs a conversion, since one molecule holds one isomer");
     Job job(std::make_unique<OBMol>(mol), settings);
     langmol_error error;
-    if (langmol_generate(&job.ensemble, settings.model.get(), job.molecule.get(), &settings.engine, &error) !=
-        LANGMOL_OK)
+    const langmol_status status =
+        langmol_generate(&job.ensemble, settings.model.get(), job.molecule.get(), &settings.engine, &error);
+    if (settings.transcript && !settings.transcript->collect(job.molecule.get(), mol.GetTitle()))
+        throw std::runtime_error("cannot write the transcript");
+    if (status != LANGMOL_OK)
         throw std::runtime_error(error.message);
     job.finish();
     take_conformers(mol, job);
@@ -134,6 +138,7 @@ int finish() {
 const langmol::Host *langmol_host() {
     static const langmol::Host host = {langmol::apply,         langmol::read,      langmol::skip,
                                        langmol::read_ensemble, langmol::show_tags, langmol::write_whole_cml,
+                                       langmol::read_esmi,     langmol::skip_esmi, langmol::write_esmi,
                                        langmol::finish};
     return &host;
 }

@@ -45,6 +45,9 @@ struct Host {
     // Gives a molecule with STORED_TAGS those of its current conformer.
     void (*show_tags)(OpenBabel::OBBase *object, OpenBabel::OBFormat *format);
     bool (*write_cml)(OpenBabel::OBBase *object, OpenBabel::OBConversion *conversion);
+    bool (*read_esmi)(OpenBabel::OBBase *object, OpenBabel::OBConversion *conversion);
+    int (*skip_esmi)(int count, OpenBabel::OBConversion *conversion);
+    bool (*write_esmi)(OpenBabel::OBBase *object, OpenBabel::OBConversion *conversion);
     // Prints the summary and returns the exit status that the run deserves.
     int (*finish)();
 };

@@ -189,6 +189,24 @@ public:
     }
 };
 
+class EsmiFormat : public OBMoleculeFormat {
+public:
+    EsmiFormat() { OBConversion::RegisterFormat("esmi", this); }
+    const char *Description() override {
+        return "Embedded SMILES, the text of LangMol's models\n"
+               "One conformer per line: [SMILES]CO[/SMILES][CONFORMER]C<x,y,z>O<x,y,z>[/CONFORMER] title\n";
+    }
+    bool ReadMolecule(OBBase *object, OBConversion *conversion) override {
+        return host() && host()->read_esmi(object, conversion);
+    }
+    int SkipObjects(int count, OBConversion *conversion) override {
+        return host() ? host()->skip_esmi(count, conversion) : -1;
+    }
+    bool WriteMolecule(OBBase *object, OBConversion *conversion) override {
+        return host() && host()->write_esmi(object, conversion);
+    }
+};
+
 // Answers in place of a built-in op, and passes on what is not for langmol.
 class OpHook : public OBOp {
 public:
@@ -224,8 +242,10 @@ public:
         // Looking a plugin up loads all the others, whichever order they come in.
         static OpHook conformer("conformer", FindType("conformer"), conformer_request);
         static OpHook gen3d("gen3D", FindType("gen3D"), gen3d_request);
+        static EsmiFormat esmi;
         static std::deque<FormatHook> formats;
-        for (const char *id : {"smi", "smiles", "can", "sdf", "sd", "mol", "mdl", "mol2", "ml2", "sy2"})
+        for (const char *id :
+             {"smi", "smiles", "can", "sdf", "sd", "mol", "mdl", "mol2", "ml2", "sy2", "esmi"})
             if (OBFormat *stock = OBConversion::FindFormat(id))
                 formats.emplace_back(id, stock);
         if (!OBConversion::FindFormat("cml"))
@@ -246,8 +266,10 @@ public:
                "  --seed S          with the molecule, decides the result\n"
                "  --temperature T, --top-p P, --min-p P   sampling\n"
                "  --refine-steps N  0 skips the refiner\n"
-               "  --model DIR       weights from langmol train\n"
-               "  --device D        auto or cpu\n"
+               "  --model DIR       weights from langmol train, or a Hugging Face LLaMA folder\n"
+               "  --decoding D      constrained (default) or unconstrained, for a text model\n"
+               "  --transcript FILE keep a text model's raw samples\n"
+               "  --device D        auto, cpu or cuda\n"
                "  --threads N       default: the cores that the process may use\n"
                "  --check C         first or all: the conformers that Open Babel also checks\n"
                "  --ewindow KCAL    drop conformers this far above the lowest MMFF94 energy\n"
@@ -273,7 +295,7 @@ public:
         return "Polish any program's 3D conformers with langmol's refiner\n"
                "  obabel in.sdf -O out.sdf --refine\n\n"
                "  Each keeps its frame, atom order, tags and stereo. Of the options of -L langmol, it takes\n"
-               "  --style, --refine-steps, --model, --device, --threads and --failed.\n";
+               "  --style (default gas), --refine-steps, --model, --threads and --failed.\n";
     }
 } the_refiner;
 

@@ -1,5 +1,6 @@
 #include "record_reader.hpp"
 
+#include "esmi.hpp"
 #include "host.hpp"
 #include "langmol.h"
 #include "sdf_repeat.h"
@@ -87,8 +88,9 @@ bool is_mol2(OBFormat *format) {
 RecordReader::RecordReader(OBFormat *format, OBConversion &conversion)
     : format(format), conversion(conversion) {
     const char *description = format->Description();
-    kind = is_mdl(format)    ? Kind::mdl
-           : is_mol2(format) ? Kind::mol2
+    kind = is_mdl(format)                                          ? Kind::mdl
+           : is_mol2(format)                                       ? Kind::mol2
+           : std::strncmp(description, "Embedded SMILES", 15) == 0 ? Kind::esmi
            : std::strncmp(description, "SMILES", 6) == 0 ||
                    std::strncmp(description, "Canonical SMILES", 16) == 0
                ? Kind::smiles
@@ -99,7 +101,8 @@ RecordReader::RecordReader(OBFormat *format, OBConversion &conversion)
 }
 
 std::string RecordReader::place() const {
-    return kind == Kind::smiles ? "line " + std::to_string(lines) : "record " + std::to_string(records);
+    return kind == Kind::smiles || kind == Kind::esmi ? "line " + std::to_string(lines)
+                                                      : "record " + std::to_string(records);
 }
 
 bool RecordReader::next_line(std::string &line) {
@@ -155,6 +158,13 @@ bool RecordReader::next_smiles() {
     return false;
 }
 
+bool RecordReader::next_esmi() {
+    while (next_line(text))
+        if (is_esmi_sample(text))
+            return true;
+    return false;
+}
+
 bool RecordReader::next_mdl() {
     for (bool more = true; more;) {
         std::vector<std::string> record;
@@ -201,6 +211,7 @@ bool RecordReader::next_mol2() {
 
 bool RecordReader::next_text() {
     return std::exchange(text_waits, false) || (kind == Kind::smiles ? next_smiles()
+                                                : kind == Kind::esmi ? next_esmi()
                                                 : kind == Kind::mdl  ? next_mdl()
                                                                      : next_mol2());
 }
@@ -222,6 +233,8 @@ void RecordReader::parse(OBMol &mol) {
     const bool smiles = kind == Kind::smiles;
     if (unreadable)
         last_problem = "the file is UTF-16 or binary; save it as UTF-8 text";
+    else if (kind == Kind::esmi)
+        last_problem = parse_esmi(mol, text).reason;
     else if (smiles && text.size() > LONGEST_SMILES)
         last_problem = "it is past the limit of " + std::to_string(LANGMOL_MAX_ATOMS) + " atoms";
     else if (kind == Kind::mdl && text.find("\nM  END") == std::string::npos &&

@@ -29,10 +29,11 @@ public:
     std::string place() const;
 
 private:
-    enum class Kind { smiles, mdl, mol2, other };
+    enum class Kind { smiles, esmi, mdl, mol2, other };
 
     bool next_line(std::string &line);
     bool next_smiles();
+    bool next_esmi();
     bool next_mdl();
     bool next_mol2();
     bool next_text();

@@ -157,6 +157,8 @@ bool Run::finish_job(Entry &entry) {
     Family &family = *entry.family;
     langmol_error error;
     const langmol_status status = langmol_queue_pop(queue.get(), &entry.job->ensemble, &error);
+    if (settings.transcript && !settings.transcript->collect(entry.job->molecule.get(), entry.family->title))
+        ledger.note_breakdown("cannot write " + settings.transcript_path);
     family.waiting--;
     if (status == LANGMOL_IMPOSSIBLE_STEREO && (family.waiting > 0 || family.built))
         return false;
@@ -212,6 +214,11 @@ void Run::write_held(bool ends_file) {
 int Run::finish() {
     if (!saw_record)
         ledger.note_breakdown("the input holds no molecules");
+    if (settings.transcript)
+        ledger.say(settings.transcript->summary());
+    langmol_error error;
+    if (settings.engine.device == LANGMOL_DEVICE_CUDA && !langmol_gpu_name(&error))
+        ledger.say(error.message);
     return ledger.finish();
 }
 

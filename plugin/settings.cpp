@@ -12,7 +12,8 @@ namespace {
 using Values = std::map<std::string, std::string>;
 
 std::vector<std::string> option_names() {
-    std::vector<std::string> names = {"model", "check", "failed", "core", "ewindow", "isomers"};
+    std::vector<std::string> names = {"model",   "check",   "failed",   "core",
+                                      "ewindow", "isomers", "decoding", "transcript"};
     for (int i = 0; langmol_option_name(i); i++)
         names.emplace_back(langmol_option_name(i));
     return names;
@@ -74,6 +75,12 @@ bool is_all(const std::string &name, const std::string &value, const char *other
     return value == "all";
 }
 
+bool is_unconstrained(const std::string &value) {
+    if (value != "constrained" && value != "unconstrained")
+        throw std::invalid_argument("--decoding takes constrained or unconstrained, not \"" + value + "\"");
+    return value == "unconstrained";
+}
+
 double window_from(const std::string &value) {
     double window = -1;
     if (std::from_chars(value.data(), value.data() + value.size(), window).ptr !=
@@ -87,7 +94,7 @@ double window_from(const std::string &value) {
 
 void Settings::set(const std::string &name, const std::string &value) {
     langmol_error error;
-    if ((name == "model" || name == "failed" || name == "core") && value.empty())
+    if ((name == "model" || name == "failed" || name == "core" || name == "transcript") && value.empty())
         throw std::invalid_argument("--" + name + " needs a path");
     if (name == "model")
         model = load_model(value);
@@ -95,6 +102,10 @@ void Settings::set(const std::string &name, const std::string &value) {
         failed_path = value;
     else if (name == "core")
         core = std::make_shared<Core>(value);
+    else if (name == "transcript")
+        transcript_path = value;
+    else if (name == "decoding")
+        engine.unconstrained = is_unconstrained(value);
     else if (name == "check")
         check_all = is_all(name, value, "first");
     else if (name == "isomers")
@@ -117,15 +128,20 @@ Settings::Settings(Request request, OpenBabel::OBOp::OpMap *options) : refines(r
     }
     if (refines && options && options->count("conformer"))
         values.erase("nconf"); // that is for Open Babel's own search
+    if (refines)
+        values.emplace("style", "gas");
     for (const auto &[name, value] : values) {
         set(name, value);
         if (refines && !serves_refining(name))
             throw std::invalid_argument("--" + name + " does not work with --refine");
     }
+    if (refines && engine.device == LANGMOL_DEVICE_CUDA)
+        throw std::invalid_argument("--refine runs on the CPU only");
     if (refines && engine.refine_steps == 0)
         throw std::invalid_argument("--refine needs at least one step");
     if (!model)
         model = load_model("default");
+    transcript = Transcript::open(engine, model.get(), transcript_path);
     keeps_atoms = options && options->count("noh");
 }
 

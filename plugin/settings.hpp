@@ -2,6 +2,7 @@
 
 #include "core.hpp"
 #include "host.hpp"
+#include "transcript.hpp"
 
 #include <openbabel/op.h>
 
@@ -17,8 +18,9 @@ struct Settings {
 
     const bool refines;
     langmol_options engine = langmol_default_options();
+    std::shared_ptr<Transcript> transcript; // or null
     std::shared_ptr<const langmol_model> model;
-    std::string failed_path;
+    std::string failed_path, transcript_path;
     std::shared_ptr<const Core> core;
     std::optional<double> energy_window;
     bool check_all = false, all_isomers = false;

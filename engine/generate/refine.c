@@ -1,6 +1,7 @@
 /* The refiner alone, on conformers from anywhere. */
 #include "base/error.h"
 #include "chem/superposition.h"
+#include "generate/adjustments.h"
 #include "generate/checks.h"
 #include "generate/generate.h"
 #include "generate/styles.h"
@@ -9,7 +10,9 @@
 
 #include <string.h>
 
-enum { USUAL_PASSES = 3, PASSES = 6, AT_ONCE = 8 * LANES };
+/* One flow mends lengths and angles. Other programs also leave rings and contacts strained, which takes
+ * several. */
+enum { FLOWS_PER_PASS = 8, USUAL_PASSES = 2, PASSES = 4, AT_ONCE = 8 * LANES };
 
 typedef struct {
     Vec3 *coordinates;
@@ -70,8 +73,10 @@ static void polish(Polisher *polisher, Vec3 *refined, int first, int count) {
     for (int pass = 0; pass < PASSES && count > 0; pass++) {
         const bool strained = pass >= USUAL_PASSES;
         prepare(polisher, strained);
-        refiner_integrate(&polisher->tape, &request->weights->refiner, &polisher->refinees[strained], xyz,
-                          count, steps);
+        for (int flow = 0; flow < FLOWS_PER_PASS; flow++)
+            refiner_integrate(&polisher->tape, &request->weights->refiner, &polisher->refinees[strained], xyz,
+                              count, steps);
+        lift_flat_rings(&(Candidates){.count = count, .atoms = n, .xyz = xyz}, graph);
         int left = 0;
         for (int p = 0; p < count; p++) {
             Vec3 *own = xyz + p * n;
