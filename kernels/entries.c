@@ -4,6 +4,7 @@
 #include "elements/dense.h"
 #include "elements/deviations.h"
 #include "elements/flow.h"
+#include "elements/rotate.h"
 
 static void add(float *out, const float *x, float scale, size_t count) {
     EACH(add, count, 1, out, x, scale);
@@ -90,6 +91,13 @@ static void deviations(float *out, const float *one, const float *many, int grou
     EACH(deviations, groups, LANES, out, one, many, 1, points, orders, order_count);
 }
 
+static void rotate(float *x, int stride, int count, const Heads *heads, const Sequences *sequences,
+                   float direction) {
+    EACH(rotate, sequences->rows * count, heads->width / 2, x, stride, count, heads->width, heads->turns,
+         sequences->position, direction);
+}
+
+/* Comes last, as it has an entry in the text section. */
 void IN_VARIANT(fill_entries)(Kernels *table) {
     table->add = add;
     table->gather = gather;
@@ -110,4 +118,5 @@ void IN_VARIANT(fill_entries)(Kernels *table) {
     table->flow_backward = flow_backward;
     table->integrate = integrate;
     table->deviations = deviations;
+    table->text.rotate = rotate;
 }

@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "base/system.h"
 #include "gpu/gpu.h"
+#include "model/model.h"
+#include "text/text_model.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -90,7 +92,11 @@ static void take_gpu(langmol_queue *queue) {
 /* Counting work, not time, makes the switch fall on the same molecule in every run. */
 static void consider_gpu(langmol_queue *queue) {
     const int conformers = queue->options.conformers;
-    if (conformers < FEWEST_CONFORMERS_FOR_GPU || queue->pushed * conformers < CONFORMERS_BEFORE_GPU)
+    const bool pays =
+        queue->model->text
+            ? queue->model->text->description.shape.size >= FEWEST_PARAMETERS_FOR_GPU
+            : conformers >= FEWEST_CONFORMERS_FOR_GPU && queue->pushed * conformers >= CONFORMERS_BEFORE_GPU;
+    if (!pays)
         return;
     queue->device = LANGMOL_DEVICE_CPU;
     if (langmol_gpu_name(NULL))

@@ -31,8 +31,9 @@ void gpu_share_cores(sem_t *cores) {
     shared_cores = cores;
 }
 
-static size_t room_of(const Line *line) {
-    return line->stream.scratch.size - line->stream.scratch.size / SPARE_SHARE;
+size_t gpu_job_room(const Gpu *gpu) {
+    const size_t size = gpu->lines[0].stream.scratch.size, room = size - size / SPARE_SHARE;
+    return room > JOB_OVERHEAD ? room - JOB_OVERHEAD : 0;
 }
 
 static size_t need_of(GpuJob job) {
@@ -40,7 +41,7 @@ static size_t need_of(GpuJob job) {
 }
 
 static void gather_batch(Gpu *gpu, Batch *batch, Ticket *leader) {
-    size_t room = room_of(batch->line) - need_of(leader->job);
+    size_t room = gpu_job_room(gpu) - leader->job.bytes;
     batch->tickets[batch->count++] = leader;
     for (Ticket **link = &gpu->waiting; *link && batch->count < MOST_JOBS;) {
         Ticket *ticket = *link;
@@ -61,6 +62,7 @@ static langmol_status batch_task(Arena *arena, void *context, langmol_error *err
     (void)error;
     Batch *batch = context;
     Stream *stream = &batch->line->stream;
+    stream->weights = (DeviceMemory){0};
     Tape tape = {.arena = arena, .kernels = stream_bind(stream), .stream = stream};
     batch->tickets[0]->job.run(&tape, batch->requests, batch->count);
     return LANGMOL_OK;
@@ -100,7 +102,7 @@ static void lead(Gpu *gpu, Ticket *leader) {
 }
 
 bool gpu_submit(Gpu *gpu, GpuJob job) {
-    if (!gpu_is_working(gpu) || need_of(job) > room_of(&gpu->lines[0]))
+    if (!gpu_is_working(gpu) || job.bytes > gpu_job_room(gpu))
         return false;
     Ticket ticket = {.job = job};
     sem_init(&ticket.woken, 0, 0);

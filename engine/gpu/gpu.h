@@ -6,6 +6,10 @@
 
 #include <semaphore.h>
 
+enum {
+    FEWEST_PARAMETERS_FOR_GPU = 10000000
+}; /* for `auto`: a smaller model's step is mostly launches and waits */
+
 /* NULL unless `device` is CUDA. The first such call loads the driver and checks it against the CPU. */
 langmol_status gpu_choose(Gpu **gpu, langmol_device device, langmol_error *error);
 /* Forgets the GPU, while nothing uses it, so that the next gpu_choose starts afresh. */
@@ -23,6 +27,8 @@ typedef struct {
     size_t bytes; /* about how much of the device's memory it needs */
 } GpuJob;
 
+/* The most bytes that a job may ask for. */
+size_t gpu_job_room(const Gpu *gpu);
 /* Waits for the job. Returns false if it was not done, and then the caller does it on the CPU. */
 bool gpu_submit(Gpu *gpu, GpuJob job);
 /* Says that this thread holds one of these cores, which it then lends out while it waits for a job. */

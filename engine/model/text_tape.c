@@ -3,7 +3,7 @@
 #include "model/tape_record.h"
 
 typedef struct {
-    const Heads *heads;
+    Heads heads;
     const Sequences *sequences;
 } Attending;
 
@@ -20,7 +20,7 @@ Tensor tape_look_up(Tape *tape, const Projection *table, const int *index, int r
     if (tape->recording)
         return tape_gather(tape, as_tensor(table), index, rows, 1);
     const Tensor out = tape_unset(tape, rows, table->parts[0].width);
-    tape->kernels->text.look_up(out.data, table->parts[0], index, rows);
+    tape->kernels->text.look_up(out.data, table->parts[0], SEND(tape, int, index, rows), rows);
     return out;
 }
 
@@ -61,7 +61,7 @@ Tensor tape_projected_residual(Tape *tape, Tensor x, Tensor branch, const Projec
 
 static void rotate_both(const Kernels *kernels, float *query, float *memory, const Attending *how,
                         float direction) {
-    const Heads *heads = how->heads;
+    const Heads *heads = &how->heads;
     kernels->text.rotate(query, heads->queries * heads->width, heads->queries, heads, how->sequences,
                          direction);
     kernels->text.rotate(memory, 2 * heads->memories * heads->width, heads->memories, heads, how->sequences,
@@ -71,13 +71,14 @@ static void rotate_both(const Kernels *kernels, float *query, float *memory, con
 static void attention_backward(const Kernels *kernels, const Operation *op) {
     const Attending *how = op->layout;
     kernels->text.attend_backward(op->a.gradient, op->b.gradient, op->out.gradient, op->out.data, op->saved,
-                                  op->a.data, op->b.data, how->heads, how->sequences);
+                                  op->a.data, op->b.data, &how->heads, how->sequences);
     rotate_both(kernels, op->a.gradient, op->b.gradient, how, -1);
 }
 
 Tensor tape_causal_attention(Tape *tape, Tensor query, Tensor memory, Tensor cache, const Heads *heads,
                              const Sequences *sequences) {
-    const Attending how = {heads, sequences};
+    Attending how = {*heads, sequences};
+    how.heads.turns = SEND(tape, float, heads->turns, TEXT_CONTEXT * heads->width);
     const Tensor out = tape_unset(tape, query.rows, query.width);
     float *log_totals = tape->recording ? tape_unset(tape, query.rows, heads->queries).data : NULL;
     rotate_both(tape->kernels, query.data, memory.data, &how, 1);

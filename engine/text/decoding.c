@@ -1,6 +1,7 @@
 #include "text/decoding.h"
 
 #include "base/error.h"
+#include "gpu/gpu.h"
 #include "model/text_tape.h"
 #include "train/crew.h"
 
@@ -9,6 +10,7 @@
 
 enum {
     LARGEST_BATCH = 64,
+    FORCED_ROWS = 16, /* about the most tokens that a strand brings to one step */
     MOST_THREADS = 64,
     LONGEST_FREE_SAMPLE = 2000 /* tokens, as in the paper */
 };
@@ -27,12 +29,16 @@ typedef struct {
 typedef struct {
     const Prompting *prompting;
     Tape tape;
+    const Llama *llama; /* where the tape works */
+    Tokens common;
+    Cursor start;
     Grammar grammar; /* empty if unconstrained */
     Projection head; /* the rows of the tokens that are ever allowed */
     Cache cache;
     int shared, room; /* tokens: before the strands, and at most in each */
     int batch;
     Strand *strands;
+    bool decoded_on_gpu;
 } Decoding;
 
 /* Takes every token that is the only one allowed. Returns the number of ways on. */
@@ -102,10 +108,9 @@ static int step(Tape *tape, const Decoding *decoding, Strand *strands, int count
         last_rows[running++] = row - 1;
     }
     const Sequences sequences = {rows, decoding->shared, decoding->cache.memory[0].rows, positions, slots};
-    const Tensor states =
-        llama_forward(tape, decoding->prompting->model->llama, tokens, &sequences, &decoding->cache);
-    const Tensor logits =
-        tape_project(tape, tape_gather(tape, states, last_rows, running, 1), &decoding->head);
+    const Tensor states = llama_forward(tape, decoding->llama, tokens, &sequences, &decoding->cache);
+    const Tensor logits = tape_fetch(
+        tape, tape_project(tape, tape_gather(tape, states, last_rows, running, 1), &decoding->head));
     Cursor *ways = NEW_UNSET(arena, Cursor, 2 * decoding->grammar.listed.count);
     float *allowed = NEW_UNSET(arena, float, 2 * decoding->grammar.listed.count);
     for (int r = 0; r < running; r++) {
@@ -125,16 +130,16 @@ static void decode_batch(Arena *arena, int worker, int index, void *context) {
     Tape tape = decoding->tape;
     tape.arena = arena;
     const ArenaMark mark = arena_mark(arena);
-    while (clock_seconds() < decoding->prompting->deadline &&
+    while (clock_seconds() < decoding->prompting->deadline && !tape_has_failed(&tape) &&
            step(&tape, decoding, decoding->strands + first, count, first_slot))
         arena_release(arena, mark);
 }
 
 /* The tokens that all samples begin with: the prompt, and what the grammar forces after it. */
-static langmol_status plan_samples(Decoding *decoding, Tokens *common, Cursor *cursor, const Outline *outline,
-                                   langmol_error *error) {
+static langmol_status plan_samples(Decoding *decoding, const Outline *outline, langmol_error *error) {
     Arena *arena = decoding->tape.arena;
     const TextModel *model = decoding->prompting->model;
+    Tokens *common = &decoding->common;
     const int context = model->description.shape.context;
     const Tokens prompt = bpe_encode(arena, model->description.bpe, outline->prompt, true);
     const Grammar grammar = grammar_build(arena, &model->numerals, model->description.bpe, outline);
@@ -151,8 +156,9 @@ static langmol_status plan_samples(Decoding *decoding, Tokens *common, Cursor *c
             tape_look_up(&decoding->tape, &model->llama->head, grammar.listed.ids, grammar.listed.count);
         decoding->head.parts[0] = (StoredMatrix){rows.data, STORED_F32, rows.rows, rows.width};
         decoding->grammar = grammar;
-        *cursor = grammar_start(&grammar);
-        take_forced(common, context, cursor, NEW_UNSET(arena, Cursor, 2 * grammar.listed.count), &grammar);
+        decoding->start = grammar_start(&grammar);
+        take_forced(common, context, &decoding->start, NEW_UNSET(arena, Cursor, 2 * grammar.listed.count),
+                    &grammar);
         longest = grammar.most;
     }
     decoding->shared = common->count - 1;
@@ -160,12 +166,15 @@ static langmol_status plan_samples(Decoding *decoding, Tokens *common, Cursor *c
     return LANGMOL_OK;
 }
 
+static size_t slot_bytes(const LlamaShape *shape) {
+    return sizeof(float) * shape->blocks * 2 * shape->heads.memories * shape->heads.width;
+}
+
 /* Sets the size of a batch, and returns the number of threads that get one. */
 static int share_out(Decoding *decoding) {
     const Prompting *prompting = decoding->prompting;
     const LlamaShape *shape = &prompting->model->description.shape;
-    const size_t panel_bytes = sizeof(float) * TEXT_PANEL * slots_for(decoding->room) * shape->blocks * 2 *
-                               shape->heads.memories * shape->heads.width;
+    const size_t panel_bytes = slot_bytes(shape) * TEXT_PANEL * slots_for(decoding->room);
     const int threads =
         clamp_int(prompting->threads / max_int(prompting->model->searches, 1), 1, MOST_THREADS);
     const int most = clamp_int((int)(CACHE_BYTES / panel_bytes), 1, LARGEST_BATCH / TEXT_PANEL) * TEXT_PANEL;
@@ -175,6 +184,17 @@ static int share_out(Decoding *decoding) {
 }
 
 static langmol_status run_batches(Decoding *decoding, int threads, langmol_error *error) {
+    for (int s = 0; s < decoding->prompting->count; s++) {
+        Strand *strand = &decoding->strands[s];
+        *strand = (Strand){.tokens = {1, strand->tokens.ids},
+                           .cursor = decoding->start,
+                           .random = random_seeded(decoding->prompting->seed, (uint64_t)s)};
+        strand->tokens.ids[0] = decoding->common.ids[decoding->shared];
+    }
+    decoding->cache =
+        llama_cache(&decoding->tape, decoding->llama,
+                    slots_for(decoding->shared) + threads * decoding->batch * slots_for(decoding->room));
+    llama_read(&decoding->tape, decoding->llama, decoding->common.ids, decoding->shared, &decoding->cache);
     Arena arenas[MOST_THREADS] = {0};
     const Crew crew = {threads, threads == 1 ? decoding->tape.arena : arenas};
     const int batches = (decoding->prompting->count + decoding->batch - 1) / decoding->batch;
@@ -184,30 +204,60 @@ static langmol_status run_batches(Decoding *decoding, int threads, langmol_error
     return status;
 }
 
+static void gpu_job(Tape *tape, void *const *requests, int count) {
+    (void)count;
+    Decoding *request = requests[0], decoding = *request;
+    TextModel *model = decoding.prompting->model;
+    decoding.tape = *tape;
+    decoding.llama = gpu_llama_join(&model->on_gpu, tape, &model->description.shape, &model->shards);
+    if (!decoding.llama)
+        return;
+    StoredMatrix *head = decoding.head.parts;
+    head->data = decoding.prompting->unconstrained
+                     ? decoding.llama->head.parts[0].data
+                     : SEND(tape, float, head->data, (size_t)head->rows * head->width);
+    head->precision = STORED_F32;
+    request->decoded_on_gpu = run_batches(&decoding, 1, NULL) == LANGMOL_OK;
+}
+
+/* One molecule is a job of its own, with batches as large as the memory allows. */
+static bool decode_on_gpu(Decoding *decoding) {
+    Gpu *gpu = decoding->tape.gpu;
+    if (!gpu_is_working(gpu))
+        return false;
+    const LlamaShape *shape = decoding->llama->shape;
+    const size_t outputs = (size_t)decoding->head.parts[0].rows, room = gpu_job_room(gpu);
+    const size_t row_bytes =
+        sizeof(float) *
+        (4 * shape->width + 4 * shape->heads.queries * shape->heads.width + 3 * shape->feed_width);
+    const size_t common = slots_for(decoding->shared) * (slot_bytes(shape) + row_bytes) +
+                          (decoding->prompting->unconstrained ? 0 : sizeof(float) * outputs * shape->width),
+                 each = slots_for(decoding->room) * slot_bytes(shape) + FORCED_ROWS * row_bytes +
+                        sizeof(float) * outputs;
+    if (common + each > room)
+        return false;
+    decoding->batch = min_int(decoding->prompting->count, (int)((room - common) / each));
+    return gpu_submit(gpu, (GpuJob){gpu_job, decoding, decoding, common + each * decoding->batch}) &&
+           decoding->decoded_on_gpu;
+}
+
 langmol_status text_decode(Tape *tape, Sample *samples, const Prompting *prompting, langmol_error *error) {
     Arena *arena = tape->arena;
     const TextModel *model = prompting->model;
     const Outline outline = esmi_outline(arena, prompting->smiles, model->description.bracketed);
-    Decoding decoding = {
-        .prompting = prompting, .tape = *tape, .strands = NEW(arena, Strand, prompting->count)};
-    Tokens common;
-    Cursor cursor = {0};
-    TRY(plan_samples(&decoding, &common, &cursor, &outline, error));
-    for (int s = 0; s < prompting->count; s++) {
-        decoding.strands[s] = (Strand){.tokens = {1, NEW_UNSET(arena, int, decoding.room)},
-                                       .cursor = cursor,
-                                       .random = random_seeded(prompting->seed, (uint64_t)s)};
-        decoding.strands[s].tokens.ids[0] = common.ids[decoding.shared];
-    }
+    Decoding decoding = {.prompting = prompting,
+                         .tape = *tape,
+                         .llama = model->llama,
+                         .strands = NEW(arena, Strand, prompting->count)};
+    TRY(plan_samples(&decoding, &outline, error));
+    for (int s = 0; s < prompting->count; s++)
+        decoding.strands[s].tokens.ids = NEW_UNSET(arena, int, decoding.room);
     const ArenaMark mark = arena_mark(arena);
-    const int threads = share_out(&decoding);
-    decoding.cache = llama_cache(
-        tape, model->llama, slots_for(decoding.shared) + threads * decoding.batch * slots_for(decoding.room));
-    llama_read(tape, model->llama, common.ids, decoding.shared, &decoding.cache);
-    TRY(run_batches(&decoding, threads, error));
+    if (!decode_on_gpu(&decoding))
+        TRY(run_batches(&decoding, share_out(&decoding), error));
     arena_release(arena, mark);
 
-    common.count = decoding.shared;
+    const Tokens common = {decoding.shared, decoding.common.ids};
     const char *start = strstr(bpe_decode(arena, model->description.bpe, common), SMILES_OPEN);
     for (int s = 0; s < prompting->count; s++) {
         const Strand *strand = &decoding.strands[s];

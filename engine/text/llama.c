@@ -197,7 +197,10 @@ Cache llama_cache(Tape *tape, const Llama *llama, int slots) {
 Tensor llama_forward(Tape *tape, const Llama *llama, const int *tokens, const Sequences *sequences,
                      const Cache *cache) {
     Cache own = *cache; /* threads share the cache, each with sequences of its own */
-    own.sequences = COPY(tape->arena, Sequences, sequences, 1);
+    Sequences *sent = COPY(tape->arena, Sequences, sequences, 1);
+    sent->position = SEND(tape, int, sent->position, sent->rows);
+    sent->slot = SEND(tape, int, sent->slot, sent->rows);
+    own.sequences = sent;
     return stack_forward(tape, &llama->stack, tape_look_up(tape, &llama->embedding, tokens, sequences->rows),
                          NULL, &own);
 }

@@ -72,8 +72,8 @@ Loss text_loss(Tape *tape, const Llama *llama, const Packing *packing, Batch bat
         sequences.slots += slots_for(length);
     }
     const Cache cache = llama_cache(tape, llama, sequences.slots);
-    const Tensor logits =
-        tape_project(tape, llama_forward(tape, llama, tokens, &sequences, &cache), &llama->head);
+    const Tensor logits = tape_fetch(
+        tape, tape_project(tape, llama_forward(tape, llama, tokens, &sequences, &cache), &llama->head));
     Loss loss = {.weight = logits.rows};
     for (int row = 0; row < logits.rows; row++)
         loss.sum += cross_entropy(tensor_rows(logits, row, 1).gradient, tensor_row(logits, row), logits.width,

@@ -36,6 +36,7 @@ langmol_status text_model_load(Arena *arena, TextModel **loaded, const char *fol
     TextModel *model = *loaded = calloc(1, sizeof *model);
     if (!model)
         return FAIL_NO_MEMORY(error);
+    pthread_mutex_init(&model->on_gpu.lock, NULL);
     Arena *lasting = &model->arena;
     lasting->unwind = arena->unwind;
     Description *description = &model->description;
@@ -54,6 +55,7 @@ langmol_status text_model_load(Arena *arena, TextModel **loaded, const char *fol
 void text_model_free(TextModel *model) {
     if (!model)
         return;
+    gpu_llama_free(&model->on_gpu);
     shards_close(&model->shards);
     arena_free(&model->arena);
     free(model);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "text/folder.h"
+#include "text/gpu_llama.h"
 #include "text/grammar.h"
 
 #include <stdatomic.h>
@@ -11,6 +12,7 @@ typedef struct TextModel {
     Description description;
     Shards shards;
     const Llama *llama;
+    GpuLlama on_gpu;
     Numerals numerals;
     atomic_int searches; /* under way, so that they can share out the threads */
 } TextModel;

@@ -4,8 +4,7 @@
 #include "gpu/gpu.h"
 
 enum {
-    FEWEST_PARAMETERS_FOR_GPU = 10000000, /* a smaller model's step is mostly launches and waits */
-    ACTIVATIONS_PER_PARAMETER = 8,        /* the room that a worker is taken to need, in floats */
+    ACTIVATIONS_PER_PARAMETER = 8, /* the room that a worker is taken to need, in floats */
     ARRAY_ALIGNMENT = 64
 };
 static const double MEMORY_SHARE = 0.8; /* cuBLAS takes some of the rest */

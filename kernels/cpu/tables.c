@@ -8,10 +8,10 @@
         fill_text_##variant(Kernels *table), fill_energy_##variant(Kernels *table);                          \
     static void fill_##variant(Kernels *table) {                                                             \
         *table = (Kernels){.name = #variant, .product = blas_product};                                       \
-        fill_entries_##variant(table);                                                                       \
         fill_linear_##variant(table);                                                                        \
         fill_text_##variant(table);                                                                          \
         fill_energy_##variant(table);                                                                        \
+        fill_entries_##variant(table);                                                                       \
     }
 
 DEFINE_TABLE(portable)

@@ -20,8 +20,8 @@ static void linear(float *out, const float *x, const float *w, int m, int k, int
 
 static void fill_table(void) {
     table = (Kernels){.name = "device", .linear = linear, .product = product};
-    fill_entries_device(&table);
     fill_text_device(&table);
+    fill_entries_device(&table);
 }
 
 const Kernels *stream_bind(Stream *stream) {

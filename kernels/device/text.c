@@ -2,7 +2,6 @@
 #include "each.h"
 #include "elements/causal_attention.h"
 #include "elements/dense.h"
-#include "elements/rotate.h"
 
 static void project(float *out, int stride, const float *x, StoredMatrix w, int rows, bool accumulate) {
     stream_gemm(stream_bound(), &(Gemm){true, false, w.rows, rows, w.width, w.data, w.width, x, w.width,
@@ -12,12 +11,6 @@ static void project(float *out, int stride, const float *x, StoredMatrix w, int 
 static void look_up(float *out, StoredMatrix table, const int *index, int rows) {
     stream_zero(stream_bound(), out, sizeof(float) * (size_t)rows * (size_t)table.width);
     EACH(gather, rows, table.width, out, table.data, index, 1, table.width);
-}
-
-static void rotate(float *x, int stride, int count, const Heads *heads, const Sequences *sequences,
-                   float direction) {
-    EACH(rotate, sequences->rows * count, heads->width / 2, x, stride, count, heads->width, heads->turns,
-         sequences->position, direction);
 }
 
 static void attend(float *out, float *log_totals, float *cache, const float *query, const float *memory,
@@ -35,5 +28,6 @@ static void attend_backward(float *d_query, float *d_memory, const float *d_out,
 }
 
 void fill_text_device(Kernels *table) {
-    table->text = (TextKernels){project, look_up, rotate, attend, attend_backward};
+    table->text = (TextKernels){
+        .project = project, .look_up = look_up, .attend = attend, .attend_backward = attend_backward};
 }
