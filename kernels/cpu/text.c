@@ -63,11 +63,14 @@ static void project_block(float *out, size_t stride, const float *x, StoredMatri
         panel_transpose(panels + r * depth, x + (size_t)r * w.width + first, w.width, rows - r, depth);
     for (int output = 0; output < w.rows; output += PANEL_ROWS) {
         const int outputs = at_most(w.rows - output, PANEL_ROWS);
-        for (int o = 0; o < PANEL_ROWS; o++)
-            widen(wide[o], w, at_most(output + o, w.rows - 1), first, depth);
+        Factor weights = {wide[0], DEPTH, 1};
+        if (w.precision == STORED_F32 && outputs == PANEL_ROWS && (uintptr_t)w.data % sizeof(float) == 0)
+            weights = (Factor){(const float *)w.data + (size_t)output * w.width + first, w.width, 1};
+        else
+            for (int o = 0; o < PANEL_ROWS; o++)
+                widen(wide[o], w, at_most(output + o, w.rows - 1), first, depth);
         for (int r = 0; r < rows; r += TEXT_PANEL) {
-            panel_tile(sums, TEXT_PANEL, (Factor){wide[0], DEPTH, 1}, panels + r * depth, TEXT_PANEL, depth,
-                       false, PANEL_ROWS);
+            panel_tile(sums, TEXT_PANEL, weights, panels + r * depth, TEXT_PANEL, depth, false, PANEL_ROWS);
             store_transposed(out + r * stride + output, stride, sums, at_most(rows - r, TEXT_PANEL), outputs,
                              accumulate);
         }

@@ -20,7 +20,6 @@ __attribute__((always_inline)) static inline void panel_tile(float *out, size_t 
     for (int r = 0; r < rows; r++)
         for (int v = 0; v < PANEL_VECTORS; v++)
             sums[r][v] = accumulate ? READ(out + r * out_stride + v * LANES) : splat(0);
-#pragma GCC unroll 2
     for (int i = 0; i < depth; i++, panel += panel_stride, a.data += a.step)
 #pragma GCC unroll 6
         for (int r = 0; r < rows; r++)
