@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "generate/builder.h"
 #include "gpu/gpu.h"
+#include "model/model.h"
+#include "text/text_search.h"
 
 static Candidates best_first(Arena *arena, const Candidates *kept) {
     Ranked *ranked = NEW_UNSET(arena, Ranked, kept->count);
@@ -15,7 +17,7 @@ static Candidates best_first(Arena *arena, const Candidates *kept) {
     return sorted;
 }
 
-langmol_status fragment_generate(Arena *arena, FragmentEnsemble *ensemble, const Weights *weights,
+langmol_status fragment_generate(Arena *arena, FragmentEnsemble *ensemble, const langmol_model *model,
                                  const langmol_molecule *molecule, Fragment fragment,
                                  const langmol_options *options, double deadline, langmol_error *error) {
     Builder builder = {
@@ -32,8 +34,10 @@ langmol_status fragment_generate(Arena *arena, FragmentEnsemble *ensemble, const
     if (options->conformers > 1)
         builder.symmetry = symmetry_find(arena, graph);
 
-    if (graph_is_modelled(graph))
-        search_with_model(&builder, weights);
+    if (graph_is_modelled(graph) && model->text)
+        TRY(search_with_text(&builder, model, molecule, error));
+    else if (graph_is_modelled(graph))
+        search_with_model(&builder, &model->weights);
     ensemble->fell_back = builder.kept.count == 0 && !ensemble->anchored;
     if (ensemble->fell_back)
         search_with_fallback(&builder);

@@ -12,6 +12,6 @@ typedef struct {
 } FragmentEnsemble;
 
 /* `deadline` is by clock_seconds. */
-langmol_status fragment_generate(Arena *arena, FragmentEnsemble *ensemble, const Weights *weights,
+langmol_status fragment_generate(Arena *arena, FragmentEnsemble *ensemble, const langmol_model *model,
                                  const langmol_molecule *molecule, Fragment fragment,
                                  const langmol_options *options, double deadline, langmol_error *error);

@@ -77,8 +77,8 @@ static langmol_status generate_task(Arena *arena, void *context, langmol_error *
     FragmentEnsemble *parts = NEW(arena, FragmentEnsemble, count);
     langmol_ensemble result = {.count = 1, .atom_count = molecule->atom_count, .method = "model"};
     for (int f = 0; f < count; f++) {
-        TRY(fragment_generate(arena, &parts[f], &request->model->weights, molecule, fragments[f],
-                              request->options, deadline, error));
+        TRY(fragment_generate(arena, &parts[f], request->model, molecule, fragments[f], request->options,
+                              deadline, error));
         result.count = max_int(result.count, parts[f].conformers.count);
         result.method = parts[f].fell_back ? FALLBACK_NAME : result.method;
         if (parts[f].anchored) {

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "model/safetensors.h"
+#include "text/text_model.h"
 
 #include <dlfcn.h>
 #include <libgen.h>
@@ -75,8 +76,9 @@ langmol_status config_override(Config *config, json_t *json, const char *path, l
 static langmol_status config_from_json(Config *config, json_t *json, const char *path, langmol_error *error) {
     const char *type = json_string_value(json_object_get(json, "model_type"));
     if (!type || strcmp(type, MODEL_TYPE) != 0)
-        return FAIL(error, LANGMOL_BAD_FILE, "%s is not a langmol model: its model_type should be \"%s\"",
-                    path, MODEL_TYPE);
+        return FAIL(error, LANGMOL_BAD_FILE,
+                    "%s is not a langmol model: its model_type should be \"%s\" or \"llama\"", path,
+                    MODEL_TYPE);
     const json_int_t version = json_integer_value(json_object_get(json, "format_version"));
     if (version < 1 || version > MODEL_VERSION)
         return FAIL(error, LANGMOL_BAD_FILE, "%s has format_version %lld, and this langmol reads up to %d",
@@ -151,6 +153,13 @@ typedef struct {
 static langmol_status load_task(Arena *arena, void *context, langmol_error *error) {
     const Loading *loading = context;
     const char *folder = model_resolve(arena, loading->folder);
+    loading->model->folder = strdup(folder);
+    if (!loading->model->folder)
+        return FAIL_NO_MEMORY(error);
+    if (text_folder_is(arena, folder)) {
+        TRY(text_model_load(arena, &loading->model->text, folder, error));
+        folder = model_resolve(arena, NULL);
+    }
     Weights *weights = &loading->model->weights;
     Config config;
     TRY(config_read(arena, &config, folder, error));
@@ -159,8 +168,7 @@ static langmol_status load_task(Arena *arena, void *context, langmol_error *erro
     if (posix_memalign(&data, 64, weights->size * sizeof(float)) != 0)
         return FAIL_NO_MEMORY(error);
     weights_bind(weights, &config, data, NULL);
-    loading->model->folder = strdup(folder);
-    return loading->model->folder ? weights_read(arena, weights, folder, error) : FAIL_NO_MEMORY(error);
+    return weights_read(arena, weights, folder, error);
 }
 
 langmol_status langmol_model_load(langmol_model **model, const char *folder, langmol_error *error) {
@@ -178,6 +186,7 @@ langmol_status langmol_model_load(langmol_model **model, const char *folder, lan
 void langmol_model_free(langmol_model *model) {
     if (!model)
         return;
+    text_model_free(model->text);
     free(model->weights.data);
     free(model->folder);
     free(model);

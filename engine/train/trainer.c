@@ -1,6 +1,7 @@
 #include "base/error.h"
 #include "base/system.h"
 #include "model/model.h"
+#include "text/text_course.h"
 #include "train/checkpoint.h"
 #include "train/gpu_crew.h"
 #include "train/optimizer.h"
@@ -205,7 +206,7 @@ static langmol_status set_up_weights(Arena *arena, Trainer *trainer, langmol_err
                                             : NULL,
                            resuming, trainer->config, settings, trainer->data};
     Course *course = &trainer->course;
-    TRY(compact_course(arena, course, &origin, error));
+    TRY((text_course_applies(arena, &origin) ? text_course : compact_course)(arena, course, &origin, error));
     const size_t size = course->size;
     const uint64_t checksum = trainer->state.data_checksum =
         hash_bytes(trainer->data->records.bytes, trainer->data->records.size);
