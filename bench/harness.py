@@ -9,13 +9,20 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
+CORES = len(os.sched_getaffinity(0))
 Figures = dict[str, float]
 Command = Sequence[str | int | float | Path]
+
+
+def digest(key: object) -> str:
+    return hashlib.sha256(repr(key).encode()).hexdigest()[:16]
 
 
 def timed(*command: str | int | float | Path, errors: Path | None = None) -> Figures:
@@ -24,15 +31,21 @@ def timed(*command: str | int | float | Path, errors: Path | None = None) -> Fig
     start = time.perf_counter()
     with open(errors or os.devnull, "w") as log:
         process = subprocess.Popen(words, stderr=log, stdout=subprocess.DEVNULL)
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        wall = time.perf_counter() - start
+        main = int(Path(f"/proc/{process.pid}/schedstat").read_text().split()[0]) / 1e9
         _, status, usage = os.wait4(process.pid, 0)
     if os.waitstatus_to_exitcode(status) not in (0, 1):
         sys.exit(f"failed: {' '.join(words)}")
-    cpu = usage.ru_utime + usage.ru_stime
-    return {"cpu": cpu, "wall": time.perf_counter() - start, "megabytes": usage.ru_maxrss / 1024}
+    return {"cpu": usage.ru_utime + usage.ru_stime, "wall": wall, "main thread": main}
 
 
 def langmol(source: Path, output: Path, count: int, *options: str | int | float | Path) -> Command:
     return ["obabel", source, "-O", output, "--conformer", "langmol", "--nconf", count, *options]
+
+
+def peer(name: str, source: Path, output: Path, count: int) -> Command:
+    return [sys.executable, ROOT / "bench" / "peers.py", name, source, output, count]
 
 
 def evaluate(reference: Path, generated: Path, *options: str | float | Path) -> Figures:
@@ -60,11 +73,17 @@ class Bench:
 
     def cached(self, key: object, measure: Callable[[], Any]) -> Any:
         """For what does not depend on the shipped model."""
-        path = self.cache / f"{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}.json"
+        path = self.cache / f"{digest(key)}.json"
         if not path.exists():
             print("measuring", key, file=sys.stderr)
             path.write_text(json.dumps({"key": repr(key), "value": measure()}))
         return json.loads(path.read_text())["value"]
+
+    def peer_cost(self, name: str, source: Path, output: Path, count: int) -> Figures:
+        """Less the time that the peer takes to start, which a small sample would overstate."""
+        trivial = peer(name, self.smiles(["CC ethane\n"]), self.scratch / "start.sdf", count)
+        start, whole = timed(*trivial), timed(*peer(name, source, output, count))
+        return {key: whole[key] - start[key] for key in ("cpu", "wall")}
 
     def lines(self, name: str, first: int | None = None) -> list[str]:
         return (self.data / f"{name}.smi").read_text().splitlines(keepends=True)[:first][: self.most]
@@ -72,7 +91,7 @@ class Bench:
     def smiles(self, lines: Iterable[str]) -> Path:
         """A file that is named after what it holds, so that the name can be a key."""
         text = "".join(lines)
-        path = self.scratch / f"{hashlib.sha256(text.encode()).hexdigest()[:12]}.smi"
+        path = self.scratch / f"{digest(text)}.smi"
         path.write_text(text)
         return path
 
@@ -82,22 +101,49 @@ class Bench:
             path.write_bytes(bz2.decompress((self.data / f"{name}.sdf.bz2").read_bytes()))
         return path
 
-    def references(self, name: str, lines: list[str]) -> Path:
-        ensembles, path = records_by_title(self.unpacked(name)), self.scratch / f"{name}-{len(lines)}.sdf"
+    def references(self, name: str, lines: list[str] | None = None) -> Path:
+        lines = lines or self.lines(name)
+        ensembles, path = records_by_title(self.unpacked(name)), self.scratch / f"{digest(lines)}.sdf"
         path.write_text("".join(record for line in lines for record in ensembles[line.split()[1]]))
         return path
 
     def twice_as_many(
         self, name: str, lines: list[str], output: Path, command: Callable[[Path, Path, int], Command]
-    ) -> float:
-        """The GEOM protocol: 2K conformers for K references. Returns the CPU seconds."""
-        ensembles, part, cpu = records_by_title(self.unpacked(name)), self.scratch / "part.sdf", 0.0
-        with output.open("w") as whole:
-            for line in lines:
-                part.write_text("")
-                cpu += timed(*command(self.smiles([line]), part, 2 * len(ensembles[line.split()[1]])))["cpu"]
-                whole.write(part.read_text())
-        return cpu
+    ) -> Path:
+        """The GEOM protocol: 2K conformers for K references, so one process for each molecule."""
+        ensembles = records_by_title(self.unpacked(name))
+
+        def build(line: str) -> str:
+            source = self.smiles([line])
+            part = source.with_suffix(".sdf")
+            part.write_text("")
+            timed(*command(source, part, 2 * len(ensembles[line.split()[1]])))
+            return part.read_text()
+
+        with ThreadPoolExecutor(CORES) as pool:
+            output.write_text("".join(pool.map(build, lines)))
+        return output
+
+    def gas(self, name: str, *options: str | float | Path) -> Path:
+        """langmol's conformers for a GEOM set, made once per run."""
+        output = self.scratch / f"{digest((name, options))}.sdf"
+        if not output.exists():
+            settings = ("--style", "gas", "--prune", 0, *options)
+            self.twice_as_many(name, self.lines(name), output, lambda *files: langmol(*files, *settings))
+        return output
+
+    def etkdg(self, name: str) -> Path:
+        """RDKit's conformers for a GEOM set, made once."""
+        output = self.cache / f"etkdg-{name}-{len(self.lines(name))}.sdf"
+        if not output.exists():
+            self.twice_as_many(name, self.lines(name), output, partial(peer, "ETKDGv3"))
+        return output
+
+    def refined(self, source: Path, *options: str | int | Path) -> Path:
+        output = self.scratch / f"{digest((source, options))}.sdf"
+        if not output.exists():
+            timed("obabel", source, "-O", output, "--refine", *options)
+        return output
 
     def show(self, name: str, text: str) -> None:
         """Replaces what stands between <!-- name --> and <!-- end --> in the docs."""

@@ -1,14 +1,20 @@
 """Other generators as commands, file to file, for timing and scoring beside langmol."""
 
 import argparse
+import subprocess
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from harness import records_by_title
 
 
-def conforge(smiles: str, sdf: str, count: int) -> None:
-    """The CDPKit package with confgen's default settings; its structure generator for one conformer."""
+def conforge(smiles: str, sdf: str, count: int, preset: str = "MEDIUM_SET_DIVERSE") -> None:
+    """The CDPKit package with one of confgen's presets; its structure generator for one conformer."""
     from CDPL import Chem, ConfGen
 
     ensembles, structures = ConfGen.ConformerGenerator(), ConfGen.StructureGenerator()
-    ensembles.settings.assign(ConfGen.ConformerGeneratorSettings.MEDIUM_SET_DIVERSE)
+    ensembles.settings.assign(getattr(ConfGen.ConformerGeneratorSettings, preset))
     ensembles.settings.maxNumOutputConformers = count
     generator, attach = (
         (structures, structures.setCoordinates) if count == 1 else (ensembles, ensembles.setConformers)
@@ -27,13 +33,13 @@ def conforge(smiles: str, sdf: str, count: int) -> None:
     writer.close()
 
 
-def etkdg(smiles: str, sdf: str, count: int) -> None:
-    """RDKit's ETKDGv3, with no force field after it."""
+def etkdg(smiles: str, sdf: str, count: int, threads: int = 1) -> None:
+    """RDKit's ETKDGv3, with no force field after it. 0 threads are all the cores."""
     from rdkit import Chem
     from rdkit.Chem import rdDistGeom
 
     parameters = rdDistGeom.ETKDGv3()
-    parameters.randomSeed = 1
+    parameters.randomSeed, parameters.numThreads = 1, threads
     with open(smiles) as lines, Chem.SDWriter(sdf) as writer:
         for line in lines:
             molecule = Chem.AddHs(Chem.MolFromSmiles(line.strip()))
@@ -41,15 +47,53 @@ def etkdg(smiles: str, sdf: str, count: int) -> None:
                 writer.write(molecule, confId=conformer)
 
 
+def nvmolkit(smiles: str, sdf: str, count: int) -> None:
+    """ETKDGv3 on a GPU, which needs random starting coordinates."""
+    from nvmolkit.embedMolecules import EmbedMolecules
+    from rdkit import Chem
+    from rdkit.Chem import rdDistGeom
+
+    parameters = rdDistGeom.ETKDGv3()
+    parameters.useRandomCoords = True
+    molecules = [Chem.AddHs(Chem.MolFromSmiles(line)) for line in Path(smiles).read_text().splitlines()]
+    EmbedMolecules(molecules, parameters, confsPerMolecule=count)
+    with Chem.SDWriter(sdf) as writer:
+        for molecule in molecules:
+            for conformer in molecule.GetConformers():
+                writer.write(molecule, confId=conformer.GetId())
+
+
+def gen3d(smiles: str, sdf: str, _count: int) -> None:
+    subprocess.run(["obabel", smiles, "-O", sdf, "--gen3d"], check=True)
+
+
+def confab(smiles: str, sdf: str, count: int) -> None:
+    """Open Babel's torsion driver, from --gen3d. It has no largest number, so its first are taken."""
+    gen3d(smiles, f"{sdf}.start.sdf", 1)
+    subprocess.run(["obabel", f"{sdf}.start.sdf", "-O", sdf, "--confab", "--conf", "2000"], check=True)
+    ensembles = records_by_title(Path(sdf)).values()
+    Path(sdf).write_text("".join(record for records in ensembles for record in records[:count]))
+
+
+PEERS: dict[str, Callable[[str, str, int], None]] = {
+    "CONFORGE": conforge,
+    "CONFORGE best": partial(conforge, preset="LARGE_SET_DENSE"),
+    "ETKDGv3": etkdg,
+    "ETKDGv3, all cores": partial(etkdg, threads=0),
+    "nvMolKit": nvmolkit,
+    "obabel --gen3d": gen3d,
+    "obabel --confab": confab,
+}
+
+
 def main() -> None:
-    peers = {"conforge": conforge, "etkdg": etkdg}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peer", choices=peers)
+    parser.add_argument("peer", choices=PEERS)
     parser.add_argument("smiles")
     parser.add_argument("sdf")
     parser.add_argument("count", type=int)
     args = parser.parse_args()
-    peers[args.peer](args.smiles, args.sdf, args.count)
+    PEERS[args.peer](args.smiles, args.sdf, args.count)
 
 
 if __name__ == "__main__":

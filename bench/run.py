@@ -21,7 +21,9 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder of NAME.smi and NAME.sdf.bz2")
     parser.add_argument("--only", nargs="+", choices=USUAL + SLOW, default=USUAL, help="default: %(default)s")
     parser.add_argument("--cache", type=Path, default=home / "langmol-bench", help="default: %(default)s")
-    parser.add_argument("--trial", type=int, metavar="N", help="take N molecules per set and leave docs/ alone")
+    parser.add_argument(
+        "--trial", type=int, metavar="N", help="take N molecules per set and leave docs/ alone"
+    )
     args = parser.parse_args()
     args.cache.mkdir(parents=True, exist_ok=True)
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")

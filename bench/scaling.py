@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from harness import Bench, Figures, evaluate, langmol, panels, rounded
+from harness import Bench, Figures, digest, evaluate, panels, rounded
 from short_runs import train
 
 SIZES = [
@@ -17,11 +17,10 @@ SET = "geom-drugs-valid"
 
 
 def measure(bench: Bench, size: dict[str, int], steps: int) -> Figures:
-    model, output, lines = bench.scratch / "model", bench.scratch / "out.sdf", bench.lines(SET)
+    model = bench.scratch / digest((size, steps))
     result = train(bench, model, "decoder", size, steps)
-    options = ("--model", model, "--style", "gas", "--prune", 0, "--refine-steps", 0)
-    bench.twice_as_many(SET, lines, output, lambda *files: langmol(*files, *options))
-    return result | evaluate(bench.references(SET, lines), output) | {"seen": steps * MOLECULES_PER_STEP}
+    score = evaluate(bench.references(SET), bench.gas(SET, "--model", model, "--refine-steps", 0))
+    return result | score | {"seen": steps * MOLECULES_PER_STEP}
 
 
 def run(bench: Bench) -> None:

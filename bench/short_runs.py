@@ -3,12 +3,16 @@
 import json
 import math
 import re
-import shutil
 from pathlib import Path
 
-from harness import Bench, Figures, timed
+from harness import Bench, Command, Figures, timed
 
-TRAINING = {"pdb-train": "bioactive", "geom-drugs-train": "gas", "geom-qm9-train": "gas", "openff-train": "dft"}
+TRAINING = {
+    "pdb-train": "bioactive",
+    "geom-drugs-train": "gas",
+    "geom-qm9-train": "gas",
+    "openff-train": "dft",
+}
 
 
 def pack(bench: Bench, name: str, source: str) -> Path:
@@ -24,13 +28,23 @@ def parameters(model: Path, network: str) -> int:
     return sum(math.prod(entry["shape"]) for name, entry in header.items() if name.startswith(network))
 
 
-def train(bench: Bench, model: Path, network: str, config: object, steps: int) -> Figures:
+def train(bench: Bench, model: Path, network: str, config: object, steps: int, seed: int = 1) -> Figures:
     """From random weights, on one thread. The loss is the last on geom-drugs-valid."""
     settings, log = bench.scratch / "config.json", bench.scratch / "training.log"
     settings.write_text(json.dumps(config))
-    shutil.rmtree(model, ignore_errors=True)
     packs = [pack(bench, name, source) for name, source in TRAINING.items()]
-    options = ["--only", network, "--config", settings, "--steps", steps, "--threads", 1]
+    options: Command = [
+        "--only",
+        network,
+        "--config",
+        settings,
+        "--steps",
+        steps,
+        "--threads",
+        1,
+        "--seed",
+        seed,
+    ]
     valid = pack(bench, "geom-drugs-valid", "gas")
     cost = timed("langmol", "train", *packs, "--valid", valid, "-o", model, *options, errors=log)
     loss = float(re.findall(r"([\d.]+) \(gas\)", log.read_text())[-1])

@@ -85,7 +85,9 @@ def test_means_medians_failures_and_rates(tmp_path):
     others = embedded("CCN", "missing", 1, 1), embedded("CCO", "wrong", 1, 1)
     files = (
         write(tmp_path / "reference.sdf", *reference, *others),
-        write(tmp_path / "after.sdf", after[0][:2], *after[:0:-1], after[0][2:], embedded("COC", "wrong", 1, 1)),
+        write(
+            tmp_path / "after.sdf", after[0][:2], *after[:0:-1], after[0][2:], embedded("COC", "wrong", 1, 1)
+        ),
     )
     options = ("--delta", 0.4, "--tau", 0.1, "--before", write(tmp_path / "before.sdf", *before))
     result = evaluate(*files, *options)

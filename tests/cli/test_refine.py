@@ -8,7 +8,12 @@ from programs import generate, records, run, smiles_from_3d, undated
 from rdkit import Chem
 from rdkit.Chem import AllChem, rdMolAlign
 
-MOLECULES = ["C[C@H](N)C(=O)NCc1ccccc1", "C[C@@H](N)C(=O)NCc1ccccc1", "C/C=C\\CC[S@](=O)C", "CC(=O)[O-].[Na+]"]
+MOLECULES = [
+    "C[C@H](N)C(=O)NCc1ccccc1",
+    "C[C@@H](N)C(=O)NCc1ccccc1",
+    "C/C=C\\CC[S@](=O)C",
+    "CC(=O)[O-].[Na+]",
+]
 
 
 def embedded(smiles, count=3):
@@ -61,7 +66,9 @@ def test_strain_falls():
 
 def test_poses_without_hydrogens_get_them_last_or_not_at_all():
     bare = Chem.RemoveHs(records(embedded(MOLECULES[0], 1))[0])
-    (whole,), (heavy,) = (records(refine(Chem.MolToMolBlock(bare), *more).stdout) for more in ((), ("--noh",)))
+    (whole,), (heavy,) = (
+        records(refine(Chem.MolToMolBlock(bare), *more).stdout) for more in ((), ("--noh",))
+    )
     assert whole.GetNumAtoms() == Chem.AddHs(bare).GetNumAtoms()
     assert (positions(heavy) == positions(whole)[: bare.GetNumAtoms()]).all()
     assert smiles_from_3d(whole) == Chem.CanonSmiles(MOLECULES[0])
@@ -85,7 +92,10 @@ def test_what_cannot_be_refined_is_named_and_written_as_it_was():
     assert '"cisplatin" at record 1: it stays as it was' in done.stderr
     before, after = records(given, False), records(done.stdout, False)
     assert (positions(before[0]) == positions(after[0])).all()
-    assert [(m.GetProp("LANGMOL_REFINED"), m.GetProp("LANGMOL_RANK")) for m in after] == [("no", "1"), ("yes", "1")]
+    assert [(m.GetProp("LANGMOL_REFINED"), m.GetProp("LANGMOL_RANK")) for m in after] == [
+        ("no", "1"),
+        ("yes", "1"),
+    ]
 
 
 def test_options_for_generating_are_refused():
@@ -94,7 +104,9 @@ def test_options_for_generating_are_refused():
 
 
 def test_python_callers_refine_every_conformer(tmp_path):
-    (tmp_path / "in.sdf").write_text(run("obabel", "-isdf", "-osdf", "-d", stdin=embedded(MOLECULES[0])).stdout)
+    (tmp_path / "in.sdf").write_text(
+        run("obabel", "-isdf", "-osdf", "-d", stdin=embedded(MOLECULES[0])).stdout
+    )
     script = """
 import sys
 from openbabel import openbabel, pybel

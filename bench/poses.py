@@ -1,0 +1,100 @@
+"""Accuracy beside speed: the best RMSD to a bound pose, and the CPU time that it took."""
+
+from functools import partial
+from typing import Any
+
+from harness import Bench, Figures, evaluate, langmol, panels, rounded, timed
+from rdkit import Chem
+
+PLATINUM, MACROCYCLES = "platinum-test", "pdb-macrocycles-test"
+COUNTS = (1, 50, 250)
+PEERS = {
+    "CONFORGE": COUNTS,
+    "CONFORGE best": (50, 250),
+    "ETKDGv3": (1, 50),
+    "obabel --gen3d": (1,),
+    "obabel --confab": (250,),
+}
+LEAST_MOLECULES = 100  # langmol's sample is repeated to this many, so that its start hardly counts
+
+
+def atoms(line: str) -> int:
+    return int(Chem.AddHs(Chem.MolFromSmiles(line.split()[0])).GetNumAtoms())
+
+
+def samples(bench: Bench) -> dict[str, tuple[str, list[str]]]:
+    platinum = (bench.data / f"{PLATINUM}.smi").read_text().splitlines(keepends=True)
+    sizes = [(atoms(line), line) for line in platinum]
+    return {
+        "Drug-like": (PLATINUM, bench.lines(PLATINUM, 100)),
+        "Fragments": (PLATINUM, [line for size, line in sizes if size <= 25][:30][: bench.most]),
+        "Macrocycles": (MACROCYCLES, bench.lines(MACROCYCLES, 5)),
+        "About 100 atoms": (PLATINUM, [line for size, line in sizes if 90 <= size <= 110][:5][: bench.most]),
+    }
+
+
+def measure_peer(bench: Bench, name: str, lines: list[str], program: str, count: int) -> Figures:
+    output = bench.scratch / "peer.sdf"
+    cost = bench.peer_cost(program, bench.smiles(lines), output, count)
+    return evaluate(bench.references(name, lines), output) | {"each": cost["cpu"] / len(lines)}
+
+
+def measure_own(bench: Bench, name: str, lines: list[str], count: int) -> Figures:
+    output, many = bench.scratch / "own.sdf", lines * max(1, LEAST_MOLECULES // len(lines))
+    cost = timed(*langmol(bench.smiles(many), output, count, "--threads", 1))
+    return evaluate(bench.references(name, lines), output) | {"each": cost["cpu"] / len(many)}
+
+
+def cell(result: Figures | None) -> str:
+    if result is None:
+        return ""
+    failed = f", {result['failed']} failed" if result["failed"] else ""
+    return f"{result['amr_r']:.2f} Å, {rounded(1000 * result['each'])} ms{failed}"
+
+
+def plot(bench: Bench, results: dict[str, dict[int, Figures]]) -> None:
+    figure, (panel,) = panels(1)
+    for program, own in results.items():
+        points = [(1000 * result["each"], result["amr_r"]) for result in own.values()]
+        panel.plot(
+            *zip(*points, strict=True), "o-", label=program, linewidth=2.5 if program == "langmol" else 1
+        )
+        for count, point in zip(own, points, strict=True):
+            panel.annotate(count, point, (4, 4), textcoords="offset points", fontsize=7)
+    panel.set(xscale="log", xlabel="CPU ms per molecule", ylabel="Mean best RMSD to the crystal pose, Å")
+    figure.legend(frameon=False, loc="outside right upper", fontsize=8)
+    bench.save("accuracy-time", figure)
+
+
+def whole_sets(bench: Bench) -> None:
+    rows, output = [], bench.scratch / "whole.sdf"
+    for label, name in (("Platinum", PLATINUM), ("Macrocycles", MACROCYCLES)):
+        timed(*langmol(bench.smiles(bench.lines(name)), output, 50))
+        score = evaluate(bench.references(name), output, "--delta", 1)
+        cells = (f"{score['amr_r']:.3f}", f"{score['amr_r_median']:.3f}", f"{score['cov_r']:.1f}%")
+        with output.open() as lines:
+            fallbacks = sum(line == "distance-geometry\n" for line in lines)
+        rows.append([label, f"{score['molecules']:,}", *cells, score["failed"], fallbacks])
+    heads = "Set | Molecules | Mean, Å | Median, Å | Under 1 Å | Failed | Conformers from the fallback"
+    bench.table("whole sets", heads, rows)
+
+
+def run(bench: Bench) -> None:
+    rows: list[list[Any]] = []
+    for kind, (name, lines) in samples(bench).items():
+        results = {"langmol": {count: measure_own(bench, name, lines, count) for count in COUNTS}}
+        for program, counts in PEERS.items():
+            results[program] = {
+                count: bench.cached(
+                    ("poses", program, count, bench.smiles(lines).name),
+                    partial(measure_peer, bench, name, lines, program, count),
+                )
+                for count in counts
+            }
+        for program, own in results.items():
+            label = f"{kind} ({len(lines)})" if program == "langmol" else ""
+            rows.append([label, program, *(cell(own.get(count)) for count in COUNTS)])
+        if kind == "Drug-like":
+            plot(bench, results)
+    bench.table("side by side", "Molecules | Program | 1 conformer | 50 | 250", rows)
+    whole_sets(bench)
