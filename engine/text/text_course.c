@@ -14,6 +14,7 @@ static const char USUAL_SHAPE[] =
     "\"max_position_embeddings\": 2048, \"rms_norm_eps\": 1e-5, \"rope_theta\": 10000.0, "
     "\"rope_scaling\": null, \"tie_word_embeddings\": true, \"vocab_size\": null, "
     "\"langmol_brackets\": false, \"langmol_decimals\": 4}";
+static const double RATE_TIMES_WIDTH = 0.512; /* the paper's rate at its smallest width */
 static const char TOKENIZER_CONFIG[] =
     "{\"tokenizer_class\": \"PreTrainedTokenizerFast\", \"eos_token\": "
     "\"" CONFORMER_CLOSE "\", \"model_input_names\": [\"input_ids\", \"attention_mask\"]}";
@@ -164,8 +165,8 @@ langmol_status text_course(Arena *arena, Course *course, const Origin *origin, l
         return FAIL(error, LANGMOL_BAD_ARGUMENT, "%s does not hold a text model", origin->folder);
     if (origin->settings->frozen[LANGMOL_DECODER])
         return FAIL(error, LANGMOL_BAD_ARGUMENT, "a text model has only a decoder to train");
-    int batch = 2, length = 1024, warm_up = 200, orient = true;
-    double rate = 3e-3, decay_share = 0.1;
+    int batch = 2, length = 512, warm_up = 200, orient = true;
+    double rate = INFINITY, decay_share = 0.4;
     const char *tokenizer = NULL;
     json_t *training = json_object_get(origin->config, "training");
     json_error_t problem;
@@ -198,6 +199,6 @@ langmol_status text_course(Arena *arena, Course *course, const Origin *origin, l
                        .save = save,
                        .warm_up_steps = warm_up,
                        .decay_share = decay_share,
-                       .plain_rate = (float)rate};
+                       .plain_rate = (float)(isfinite(rate) ? rate : RATE_TIMES_WIDTH / shape->width)};
     return status;
 }

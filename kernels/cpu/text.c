@@ -1,4 +1,4 @@
-/* Products with a checkpoint's own matrices, and rotary positions. */
+/* Products with a checkpoint's own matrices. */
 #include "cpu/text_panel.h"
 
 #include <string.h>
@@ -85,23 +85,7 @@ static void project(float *out, int stride, const float *x, StoredMatrix w, int 
                           at_most(rows - r, most), first, accumulate || first > 0);
 }
 
-static void rotate(float *x, int stride, int count, const Heads *heads, const Sequences *sequences,
-                   float direction) {
-    const int half = heads->width / 2;
-    for (int r = 0; r < sequences->rows; r++, x += stride) {
-        const float *turns = heads->turns + sequences->position[r] * heads->width;
-        for (float *head = x; head < x + count * heads->width; head += heads->width) {
-            for (int c = 0; c < half; c += LANES) {
-                const Lanes cosine = READ(turns + c), sine = direction * READ(turns + half + c);
-                const Lanes first = READ(head + c), second = READ(head + half + c);
-                AT(head + c) = first * cosine - second * sine;
-                AT(head + half + c) = second * cosine + first * sine;
-            }
-        }
-    }
-}
-
 void IN_VARIANT(fill_text)(Kernels *table) {
-    table->text = (TextKernels){.project = project, .look_up = look_up, .rotate = rotate};
+    table->text = (TextKernels){.project = project, .look_up = look_up};
     IN_VARIANT(fill_text_attention)(&table->text);
 }
