@@ -29,7 +29,17 @@ def decode(bench: Bench, shape: str, precision: str, line: str, count: int, *opt
     """Random weights pass no check, so the transcript is what shows that the samples were made."""
     model, transcript = bench.scratch / "shape", bench.scratch / "raw.esmi"
     write_folder(model, shape, precision)
-    settings: Command = ["--model", model, "--transcript", transcript, "--threads", 1, "--device", "cpu", *options]
+    settings: Command = [
+        "--model",
+        model,
+        "--transcript",
+        transcript,
+        "--threads",
+        1,
+        "--device",
+        "cpu",
+        *options,
+    ]
     cost = timed(*langmol(bench.smiles([line]), bench.scratch / "out.sdf", count, *settings))
     samples = transcript.read_text().splitlines()
     assert len(samples) == count
@@ -42,7 +52,16 @@ def llama_cpp(bench: Bench, precision: str, ours: Figures, preloaded: str) -> Fi
     model = bench.scratch / "model.gguf"
     write_gguf(model, "100M", precision)
     prompt, tokens = int(ours["prompt"]), int(ours["tokens"])
-    sizes: Command = ["-npp", prompt, "-ntg", tokens, "-npl", CONFORMERS, "-c", CONFORMERS * (prompt + tokens)]
+    sizes: Command = [
+        "-npp",
+        prompt,
+        "-ntg",
+        tokens,
+        "-npl",
+        CONFORMERS,
+        "-c",
+        CONFORMERS * (prompt + tokens),
+    ]
     command: Command = ["llama-batched-bench", "-m", model, "-pps", "-t", 1, "-tb", 1, *sizes]
     return timed("env", f"LD_PRELOAD={preloaded}", "MKL_NUM_THREADS=1", *command)
 
@@ -71,7 +90,16 @@ def shapes(bench: Bench) -> None:
 
 def train(bench: Bench, model: Path, vocabulary: str) -> Figures:
     shutil.rmtree(model, ignore_errors=True)
-    options: Command = ["--vocabulary", vocabulary, "--only", "decoder", "--steps", STEPS[vocabulary], "--threads", 1]
+    options: Command = [
+        "--vocabulary",
+        vocabulary,
+        "--only",
+        "decoder",
+        "--steps",
+        STEPS[vocabulary],
+        "--threads",
+        1,
+    ]
     cost = timed("langmol", "train", "--source", "gas", bench.unpacked(TRAINING), "-o", model, *options)
     return cost | {"parameters": parameters(model, "model" if vocabulary == "text" else "decoder")}
 
@@ -82,7 +110,16 @@ def raw_samples(bench: Bench, model: Path, decoding: str) -> Path:
     transcript, output = bench.scratch / "part.esmi", bench.scratch / f"{decoding}.esmi"
     for line in bench.lines(TEST):
         count = 2 * len(ensembles[line.split()[1]])
-        options: Command = ["--model", model, "--decoding", decoding, "--transcript", transcript, "--prune", 0]
+        options: Command = [
+            "--model",
+            model,
+            "--decoding",
+            decoding,
+            "--transcript",
+            transcript,
+            "--prune",
+            0,
+        ]
         timed(*langmol(bench.smiles([line]), bench.scratch / "out.sdf", count, *options))
         lines += transcript.read_text().splitlines(keepends=True)[:count]
     output.write_text("".join(lines))
@@ -91,13 +128,19 @@ def raw_samples(bench: Bench, model: Path, decoding: str) -> Path:
 
 def vocabularies(bench: Bench) -> None:
     models = {name: bench.cache / f"{name}-{steps}" for name, steps in STEPS.items()}
-    runs = {name: bench.cached((name, STEPS[name]), partial(train, bench, models[name], name)) for name in STEPS}
+    runs = {
+        name: bench.cached((name, STEPS[name]), partial(train, bench, models[name], name)) for name in STEPS
+    }
     free = raw_samples(bench, models["text"], "unconstrained")
     outputs = [
         ("text", "Unconstrained, raw", free),
         ("text", "Constrained, raw", raw_samples(bench, models["text"], "constrained")),
         ("text", "Constrained, refined and checked", bench.gas(TEST, "--model", models["text"])),
-        ("compact", "Checked, no refiner", bench.gas(TEST, "--model", models["compact"], "--refine-steps", 0)),
+        (
+            "compact",
+            "Checked, no refiner",
+            bench.gas(TEST, "--model", models["compact"], "--refine-steps", 0),
+        ),
     ]
     rows = []
     for name, route, output in outputs:
@@ -109,7 +152,11 @@ def vocabularies(bench: Bench) -> None:
     bench.table("vocabularies", heads, rows)
     text = free.read_text()
     counts = [f"{text.count(f'# {kind}:'):,}" for kind in ("mismatch", "no EOS", "parse failure")]
-    bench.table("text failures", "Samples | Mismatch | No EOS | Parse failure", [[f"{text.count(chr(10)):,}", *counts]])
+    bench.table(
+        "text failures",
+        "Samples | Mismatch | No EOS | Parse failure",
+        [[f"{text.count(chr(10)):,}", *counts]],
+    )
 
 
 def run(bench: Bench) -> None:

@@ -40,7 +40,17 @@ def tensor_sizes(shape: str) -> dict[str, tuple[int, ...]]:
     width, layers, heads, memories, feed = SHAPES[shape]
     memory = width // heads * memories
     square, raised = (width, width), (feed, width)
-    block = [(width,), square, (memory, width), (memory, width), square, (width,), raised, raised, (width, feed)]
+    block = [
+        (width,),
+        square,
+        (memory, width),
+        (memory, width),
+        square,
+        (width,),
+        raised,
+        raised,
+        (width, feed),
+    ]
     sizes: dict[str, tuple[int, ...]] = {"model.embed_tokens": (VOCABULARY, width), "model.norm": (width,)}
     for layer in range(layers):
         sizes |= {f"model.layers.{layer}.{name}": size for name, size in zip(GGUF_NAMES, block, strict=True)}
@@ -82,7 +92,12 @@ def tokenizer() -> dict[str, Any]:
 def write_folder(folder: Path, shape: str, precision: str) -> None:
     width, layers, heads, memories, feed = SHAPES[shape]
     folder.mkdir(exist_ok=True)
-    scaling = {"factor": 32, "low_freq_factor": 1, "high_freq_factor": 4, "original_max_position_embeddings": 8192}
+    scaling = {
+        "factor": 32,
+        "low_freq_factor": 1,
+        "high_freq_factor": 4,
+        "original_max_position_embeddings": 8192,
+    }
     config = {
         "model_type": "llama",
         "vocab_size": VOCABULARY,
