@@ -27,7 +27,13 @@ std::unique_ptr<OBMol> with_hydrogens(std::unique_ptr<OBMol> input) {
     if (implicit == 0)
         return input;
     mol.SetHydrogensAdded(false);
+    // Hybridisation is slow to perceive, and only serves to place the hydrogens.
+    const bool unplaced = mol.GetDimension() == 0 && !mol.HasHybridizationPerceived();
+    if (unplaced)
+        mol.SetHybridizationPerceived();
     mol.AddHydrogens();
+    if (unplaced)
+        mol.SetHybridizationPerceived(false);
     return input;
 }
 

@@ -2,6 +2,7 @@
 
 #include "cml.h"
 #include "draft.hpp"
+#include "gzip_relay.hpp"
 #include "record_reader.hpp"
 
 #include <openbabel/elements.h>
@@ -130,7 +131,7 @@ bool EnsembleWriter::write_quickly(Ensemble &ensemble) {
     return true;
 }
 
-int EnsembleWriter::write(Ensemble &ensemble, bool ends_file) {
+int EnsembleWriter::write_records(Ensemble &ensemble, bool ends_file) {
     const bool changes_molecule = !deferred.empty() || numbers_titles || ensemble.settings.keeps_atoms;
     const int count = format->Flags() & WRITEONEONLY ? 1 : ensemble.count();
     if (uses_draft && !changes_molecule && count > 1 && write_quickly(ensemble))
@@ -146,6 +147,14 @@ int EnsembleWriter::write(Ensemble &ensemble, bool ends_file) {
         set_conformer(mol, ensemble, rank);
         write_record(mol, ends_file && rank == count - 1);
     }
+    return count;
+}
+
+int EnsembleWriter::write(Ensemble &ensemble, bool ends_file) {
+    if (!conversion.GetOutGzipped() && !conversion.IsOption("z", OBConversion::GENOPTIONS))
+        return write_records(ensemble, ends_file);
+    int count = 0;
+    relay_to_gzip(*conversion.GetOutStream(), [&] { count = write_records(ensemble, ends_file); });
     return count;
 }
 

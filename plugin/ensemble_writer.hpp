@@ -20,6 +20,7 @@ public:
     int write(Ensemble &ensemble, bool ends_file);
 
 private:
+    int write_records(Ensemble &ensemble, bool ends_file);
     bool write_quickly(Ensemble &ensemble);
     void write_whole(Ensemble &ensemble, bool ends_file);
     void set_conformer(OpenBabel::OBMol &mol, const Ensemble &ensemble, int rank);

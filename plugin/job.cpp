@@ -3,6 +3,7 @@
 #include "host.hpp"
 
 #include <openbabel/atom.h>
+#include <openbabel/bond.h>
 #include <openbabel/forcefield.h>
 #include <openbabel/obconversion.h>
 #include <openbabel/obiter.h>
@@ -12,6 +13,7 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <set>
 #include <stdexcept>
@@ -69,9 +71,46 @@ std::string smiles_at(const OBMol &source, const std::set<Site> &sites) {
     return conversion.WriteString(&mol, true);
 }
 
+// Such as the hydrogens of CH2, the methyls of isopropyl and the oxygens of a sulfone.
+bool has_twin_ends(OBAtom &centre) {
+    std::set<std::array<int, 5>> kinds;
+    FOR_BONDS_OF_ATOM(bond, &centre) {
+        OBAtom *end = bond->GetNbrAtom(&centre);
+        bool is_plain_end = true;
+        FOR_NBORS_OF_ATOM(next, end) {
+            is_plain_end &= &*next == &centre || (next->GetAtomicNum() == 1 && !next->GetIsotope());
+        }
+        if (is_plain_end && !kinds
+                                 .insert({int(end->GetAtomicNum()), end->GetIsotope(), end->GetFormalCharge(),
+                                          int(end->GetExplicitDegree()), int(bond->GetBondOrder())})
+                                 .second)
+            return true;
+    }
+    return false;
+}
+
+// False only if Open Babel's perception, which is most of the calling thread's work, could find nothing.
+bool may_have_stereo(OBMol &mol) {
+    FOR_BONDS_OF_MOL(bond, mol) {
+        if (bond->GetBondOrder() == 2 && !bond->IsAromatic() &&
+            bond->GetBeginAtom()->GetExplicitDegree() > 1 && bond->GetEndAtom()->GetExplicitDegree() > 1)
+            return true;
+    }
+    FOR_ATOMS_OF_MOL(atom, mol) {
+        const bool light =
+            atom->GetAtomicNum() == 6 || (atom->GetAtomicNum() == 7 && atom->CountRingBonds() < 3);
+        if (atom->GetExplicitDegree() >= (light ? 4 : 3) && !has_twin_ends(*atom))
+            return true;
+    }
+    return mol.HasData(OBGenericDataType::StereoData);
+}
+
 void perceive(OBMol &mol, const float *coordinates) {
     set_coordinates(mol, coordinates);
-    StereoFrom3D(&mol, true);
+    if (may_have_stereo(mol))
+        StereoFrom3D(&mol, true);
+    else
+        mol.SetChiralityPerceived();
 }
 
 std::string decimal(double value) {

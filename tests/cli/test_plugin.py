@@ -146,6 +146,8 @@ def test_limits_are_refused():
 
 def test_input_and_output_that_fail_are_not_a_success(small, tmp_path):
     assert "No space left" in run("obabel", small, "-osdf", "-O", "/dev/full", *LANGMOL, status=3).stderr
+    zipped = run("obabel", "-:CCCCCCCCCC", "-osdf", "-O", "/dev/full", "-z", *LANGMOL[:3], 300, status=3)
+    assert "No space left" in zipped.stderr
     assert "Cannot open" in run("obabel", tmp_path / "absent.smi", "-osdf", *LANGMOL, status=3).stderr
     assert "one structure" in run("obabel", small, "-ogjf", *LANGMOL, status=3).stderr
     assert "no molecules" in generate("\n", status=3).stderr
@@ -231,6 +233,14 @@ def test_several_files_gzip_and_splitting(small, tmp_path):
     assert [titles(path.read_text()) for path in sorted(tmp_path.glob("part*.sdf"))] == [
         [name] for name in NAMES
     ]
+
+
+@pytest.mark.parametrize(("name", "count"), [("many.sdf.gz", 4000), ("many.xyz.gz", 300)])
+def test_gzip_output_may_be_long(tmp_path, name, count):
+    options = ("-:c1ccc2cc3cc4ccccc4cc3cc2c1", "--conformer", "langmol", "--nconf", count, "--prune", 0)
+    run("obabel", "-O", tmp_path / name, *options)
+    plain = run("obabel", f"-o{name.split('.')[1]}", *options).stdout
+    assert undated(gzip.decompress((tmp_path / name).read_bytes()).decode()) == undated(plain)
 
 
 def test_other_formats_get_every_conformer():
