@@ -124,7 +124,7 @@ def test_a_damaged_sdf_record_costs_only_itself():
         (("--refine-steps", "-1"), "--refine-steps takes"),
         (("--threads", 0), "--threads takes"),
         (("--check", "none"), "first or all"),
-        (("--device", "cuda"), "CUDA"),
+        (("--device", "tpu"), "--device takes"),
         (("--model", "/nonexistent"), "config.json"),
         (("--nconfs", 5), "did you mean --nconf"),
         (("--join",), "--join"),
