@@ -32,6 +32,7 @@ static langmol_molecule hexene(Arena *arena) {
 static const Weights *random_weights(Arena *arena) {
     Config config = config_default();
     config.prompt_width = config.step_width = config.refiner_width = 4 * LANES;
+    config.energy_width = config.energy_blocks = 0;
     Weights *weights = NEW(arena, Weights, 1);
     weights_bind(weights, &config, NULL, NULL);
     weights_bind(weights, &config, NEW(arena, float, weights->size), NULL);

@@ -4,7 +4,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 # A stand-in for a GPU, which runs the device's code in another process (docs/gpu.md).
 add_executable(simulator simulator.c)
 target_include_directories(simulator PRIVATE ${PROJECT_SOURCE_DIR}/kernels)
-target_compile_options(simulator PRIVATE ${strict})
+target_compile_options(simulator PRIVATE ${strict} -O3)
 target_link_libraries(simulator PRIVATE Threads::Threads m)
 
 add_library(simulated_driver MODULE simulated_driver.c)

@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 typedef struct {
@@ -19,6 +20,7 @@ typedef struct {
     Command *commands;
 } Queue;
 
+enum { MOST_BLOCKS = 64, MOST_TRIES = 16 };
 static const char LOST[] = "the simulated device is lost";
 
 static struct {
@@ -26,6 +28,7 @@ static struct {
     int socket;
     long megabytes, waits_left;
     bool flawed;
+    Command blocks[MOST_BLOCKS]; /* as they were allocated */
 } device = {.lock = PTHREAD_MUTEX_INITIALIZER, .socket = -1};
 
 static long setting(const char *name, long usual) {
@@ -61,23 +64,42 @@ static bool perform(const Command *command) {
            (command->verb != DOWNLOAD || hear(device.socket, command->to, command->bytes));
 }
 
+/* Called with the lock held. */
+static Command *block_at(const void *start) {
+    for (Command *block = device.blocks; block < device.blocks + MOST_BLOCKS; block++)
+        if (block->to == start)
+            return block;
+    return NULL;
+}
+
+/* As with CUDA, the device's addresses are kept free on the host, where touching them is a fault. Those that
+ * the simulator has other uses for stay reserved, so that the next try gets different ones. */
 static void *allocate(size_t bytes, bool pinned) {
     if (pinned)
         return malloc(bytes);
-    void *memory = NULL;
     pthread_mutex_lock(&device.lock);
-    if (bytes <= free_bytes() && perform(&(Command){.verb = ALLOCATE, .bytes = bytes}))
-        hear(device.socket, &memory, sizeof memory);
+    Command *block = block_at(NULL), wish = {.verb = ALLOCATE, .bytes = bytes};
+    bool granted = false;
+    for (int tries = 0; block && bytes <= free_bytes() && tries < MOST_TRIES && !granted; tries++) {
+        wish.to = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        if (wish.to != MAP_FAILED && perform(&wish) && hear(device.socket, &granted, sizeof granted) &&
+            granted)
+            *block = wish;
+    }
     pthread_mutex_unlock(&device.lock);
-    return memory;
+    return granted ? wish.to : NULL;
 }
 
 static void release(void *memory, bool pinned) {
-    pthread_mutex_lock(&device.lock);
-    if (pinned)
+    if (pinned || !memory) {
         free(memory);
-    else
-        perform(&(Command){.verb = RELEASE, .to = memory});
+        return;
+    }
+    pthread_mutex_lock(&device.lock);
+    Command *block = block_at(memory);
+    perform(&(Command){.verb = RELEASE, .to = memory, .bytes = block->bytes});
+    munmap(memory, block->bytes);
+    block->to = NULL;
     pthread_mutex_unlock(&device.lock);
 }
 

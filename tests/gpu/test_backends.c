@@ -4,11 +4,11 @@
 #include "devices.h"
 #include "support.h"
 
-#include "model/transformer.h"
-
-#include <stdio.h>
+#include "train/losses.h"
 
 enum { ROWS = 37, WIDTH = 72, CELLS = ROWS * WIDTH, MOST_ARRAYS = 32 };
+
+static langmol_dataset *examples;
 
 /* One run of an operation. Every array that it is given is compared afterwards, inputs too. */
 typedef struct {
@@ -184,18 +184,48 @@ static void text_attention(Trial *t, const Kernels *kernels) {
     kernels->text.attend(noise(t, OWN), NULL, cache, query, memory, &heads, &later);
 }
 
+/* Each network's loss and every parameter's gradient, which takes the tape's transfers in too. */
+static void networks(Trial *t, const Kernels *kernels) {
+    (void)kernels;
+    static const size_t records[] = {1, 4};
+    const Config config = {16, 1, 16, 1, 16, 1, 4, 1, 24, 1};
+    Weights *weights = NEW(test_arena(), Weights, 1);
+    weights_bind(weights, &config, NULL, NULL);
+    const int size = (int)weights->size;
+    weights_bind(weights, &config, NEW(test_arena(), float, size), NULL);
+    weights_randomise(weights, 1);
+    kernels_cpu()->add(weights->data, random_floats(&t->random, size), 0.1f, size);
+    float *values = watched(t, weights->data, size);
+    t->tape.recording = true;
+    t->tape.dropout = 0.1f;
+    Loss (*const losses[])(Tape *, const Weights *, Batch) = {decoder_loss, refiner_loss, energy_loss};
+    for (int network = 0; network < COUNT_OF(losses); network++) {
+        weights_bind(weights, &config, values, spread(t, size, 0, 0));
+        const Batch batch = {
+            .data = examples, .records = records, .count = COUNT_OF(records), .random = random_seeded(3, 0)};
+        float *objective = NEW(test_arena(), float, 1);
+        *objective = (float)losses[network](&t->tape, weights, batch).objective;
+        watched(t, objective, 1);
+        tape_backward(&t->tape);
+    }
+}
+
 static const struct {
     const char *name;
     void (*run)(Trial *trial, const Kernels *kernels);
-} OPERATIONS[] = {{"products", products},
-                  {"sums", sums},
-                  {"rows", rows},
-                  {"attention", attention},
-                  {"pooling", pooling},
-                  {"flow", flowing},
-                  {"deviations", deviations},
-                  {"text products", text_products},
-                  {"text attention", text_attention}};
+    float tolerance;
+} OPERATIONS[] = {
+    {"products", products, 1e-5f},
+    {"sums", sums, 1e-5f},
+    {"rows", rows, 1e-5f},
+    {"attention", attention, 1e-5f},
+    {"pooling", pooling, 1e-5f},
+    {"flow", flowing, 1e-4f},
+    {"deviations", deviations, 1e-4f},
+    {"text products", text_products, 1e-5f},
+    {"text attention", text_attention, 1e-5f},
+    {"networks", networks, 2e-3f}, /* the energy's loss takes finite differences */
+};
 
 static Trial attempt(int operation, const Kernels *kernels, Stream *stream) {
     Trial trial = {.tape = {.arena = test_arena(), .kernels = kernels, .stream = stream},
@@ -208,6 +238,17 @@ static Trial attempt(int operation, const Kernels *kernels, Stream *stream) {
     return trial;
 }
 
+/* Sums round in proportion to their largest terms, for which the array's largest number stands. */
+static int first_difference(const float *actual, const float *expected, int count, float tolerance) {
+    float largest = 0;
+    for (int i = 0; i < count; i++)
+        largest = max_float(largest, fabsf(expected[i]));
+    for (int i = 0; i < count; i++)
+        if (!(fabsf(actual[i] - expected[i]) <= tolerance * largest))
+            return i;
+    return NONE;
+}
+
 static void compare(const Kernels *kernels, Stream *stream) {
     int wrong = 0;
     for (int operation = 0; operation < COUNT_OF(OPERATIONS); operation++) {
@@ -215,13 +256,11 @@ static void compare(const Kernels *kernels, Stream *stream) {
         const Trial expected = attempt(operation, kernels_cpu(), NULL),
                     actual = attempt(operation, kernels, stream);
         for (int a = 0; a < expected.count; a++) {
-            const float *wanted = expected.arrays[a], *got = actual.arrays[a];
-            int i = 0;
-            while (i < expected.sizes[a] && fabsf(got[i] - wanted[i]) <= 2e-4f * (1 + fabsf(wanted[i])))
-                i++;
-            if (i < expected.sizes[a] && ++wrong)
+            const int i = first_difference(actual.arrays[a], expected.arrays[a], expected.sizes[a],
+                                           OPERATIONS[operation].tolerance);
+            if (i != NONE && ++wrong)
                 print_error("%s, array %d: number %d is %g, not %g\n", OPERATIONS[operation].name, a, i,
-                            got[i], wanted[i]);
+                            actual.arrays[a][i], expected.arrays[a][i]);
         }
         arena_release(test_arena(), mark);
     }
@@ -272,6 +311,7 @@ static void cuda(void **state) {
 }
 
 int main(void) {
+    examples = example_dataset(LANGMOL_SOURCE_GAS);
     const struct CMUnitTest tests[] = {cmocka_unit_test(portable_vectors), cmocka_unit_test(plain_c),
                                        cmocka_unit_test(cuda)};
     return kernels_cpu_enable_training() || cmocka_run_group_tests(tests, NULL, NULL);

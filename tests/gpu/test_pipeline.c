@@ -5,7 +5,10 @@
 #include "chem/canonical.h"
 #include "generate/beam.h"
 #include "gpu/gpu.h"
+#include "model/energy.h"
 #include "model/model.h"
+#include "text/decoding.h"
+#include "train/losses.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +16,7 @@
 enum { MOLECULES = 2 * EXAMPLES + 2 };
 
 static langmol_molecule molecules[MOLECULES];
+static langmol_dataset *examples;
 
 /* The examples twice, so that batches form, then one with no torsion and one with a core. */
 static void make_molecules(void) {
@@ -138,32 +142,69 @@ static void keep_progress(const langmol_progress *progress, void *latest) {
     *(langmol_progress *)latest = *progress;
 }
 
-static langmol_status train(langmol_progress *progress, langmol_device device, langmol_error *error) {
-    static langmol_dataset *data;
-    data = data ? data : example_dataset(LANGMOL_SOURCE_GAS);
+static langmol_status train(langmol_progress *progress, langmol_vocabulary vocabulary, langmol_device device,
+                            langmol_error *error) {
     langmol_training training = langmol_default_training();
     training.folder = scratch_folder("device");
-    training.from = SOURCE_DIR "/tests/stored/v1";
+    training.vocabulary = vocabulary;
+    training.from = vocabulary == LANGMOL_TEXT ? NULL : SOURCE_DIR "/tests/stored/v1";
     training.steps = 2;
     training.learning_rate = 30; /* to outweigh the warm-up */
+    training.config = vocabulary == LANGMOL_TEXT ? SOURCE_DIR "/tests/gpu/tiny_text.json" : NULL;
     training.threads = 2;
     training.device = device;
     training.report = keep_progress;
     training.context = progress;
-    return langmol_train(&training, data, data, error);
+    return langmol_train(&training, examples, examples, error);
 }
 
-static void training_matches_the_cpu(void **state) {
-    working_gpu(*state);
+static void assert_trained_alike(langmol_vocabulary vocabulary, int networks) {
     langmol_progress here = {0}, there = {0};
-    assert_ok(train(&here, LANGMOL_DEVICE_CPU, NULL));
-    assert_ok(train(&there, LANGMOL_DEVICE_CUDA, NULL));
-    for (int network = LANGMOL_DECODER; network <= LANGMOL_REFINER; network++) {
+    assert_ok(train(&here, vocabulary, LANGMOL_DEVICE_CPU, NULL));
+    assert_ok(train(&there, vocabulary, LANGMOL_DEVICE_CUDA, NULL));
+    for (int network = 0; network < networks; network++) {
         assert_true(fabs(there.training_loss[network] / here.training_loss[network] - 1) < 2e-3);
         assert_true(fabs(there.validation_loss[network][LANGMOL_SOURCE_GAS] /
                              here.validation_loss[network][LANGMOL_SOURCE_GAS] -
                          1) < 2e-3);
     }
+}
+
+static void training_matches_the_cpu(void **state) {
+    working_gpu(*state);
+    assert_trained_alike(LANGMOL_COMPACT, 2);
+}
+
+/* Rounding may tip one draw in thousands, after which that sample goes its own way. */
+static void assert_decoded_alike(TextModel *model, Gpu *gpu, bool unconstrained) {
+    enum { COUNT = 5 };
+    const Prompting prompting = {model, "CCO", COUNT, unconstrained, {1, 0.9f, 0}, 1, 1, INFINITY};
+    Tape tape = {.arena = test_arena(), .kernels = kernels_cpu()};
+    Sample here[COUNT], there[COUNT];
+    assert_ok(text_decode(&tape, here, &prompting, NULL));
+    tape.gpu = gpu;
+    assert_ok(text_decode(&tape, there, &prompting, NULL));
+    int same = 0;
+    for (int s = 0; s < COUNT; s++)
+        same +=
+            strcmp(here[s].text, there[s].text) == 0 && fabsf(here[s].surprise - there[s].surprise) < 0.01f;
+    assert_in_range(same, COUNT - 1, COUNT);
+}
+
+static TextModel *trained_model(void) {
+    TextModel *model = NULL;
+    assert_ok(text_model_load(test_arena(), &model, "scratch/device", NULL));
+    return model;
+}
+
+static void text_models_match_the_cpu(void **state) {
+    Gpu *gpu = working_gpu(*state);
+    assert_trained_alike(LANGMOL_TEXT, 1);
+    TextModel *model = trained_model();
+    assert_decoded_alike(model, gpu, false);
+    assert_decoded_alike(model, gpu, true);
+    assert_int_equal(gpu_tally(gpu).jobs, 2);
+    text_model_free(model);
 }
 
 static void batches_fit_a_small_memory(void **state) {
@@ -185,8 +226,14 @@ static void a_failing_device_loses_no_molecule(void **state) {
     }
     fresh_gpu(*state, "SIMULATED_FAILURE", "30");
     langmol_progress progress;
-    assert_int_equal(train(&progress, LANGMOL_DEVICE_CUDA, &error), LANGMOL_GAVE_UP);
+    assert_int_equal(train(&progress, LANGMOL_COMPACT, LANGMOL_DEVICE_CUDA, &error), LANGMOL_GAVE_UP);
     assert_non_null(strstr(error.message, "resumes"));
+
+    assert_ok(train(&progress, LANGMOL_TEXT, LANGMOL_DEVICE_CPU, NULL));
+    TextModel *model = trained_model();
+    assert_decoded_alike(model, fresh_gpu(*state, "SIMULATED_FAILURE", "15"), false);
+    assert_null(langmol_gpu_name(NULL));
+    text_model_free(model);
 }
 
 static void assert_refused(const char *reason) {
@@ -236,7 +283,9 @@ static int run_on(void *driver) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_prestate(ensembles_match_the_cpu, driver),
         cmocka_unit_test_prestate(jittered_searches_draw_the_same_numbers, driver),
+
         cmocka_unit_test_prestate(training_matches_the_cpu, driver),
+        cmocka_unit_test_prestate(text_models_match_the_cpu, driver),
         cmocka_unit_test_prestate(auto_waits_until_the_gpu_pays, driver)};
     return cmocka_run_group_tests_name(driver, tests, NULL, NULL);
 }
@@ -245,6 +294,7 @@ static int run_on(void *driver) {
 int main(int count, char **arguments) {
     (void)arguments;
     make_molecules();
+    examples = example_dataset(LANGMOL_SOURCE_GAS);
     const struct CMUnitTest mishaps[] = {
         cmocka_unit_test_prestate(batches_fit_a_small_memory, SIMULATED_DRIVER),
         cmocka_unit_test_prestate(a_failing_device_loses_no_molecule, SIMULATED_DRIVER),
