@@ -77,8 +77,6 @@ static Candidates decode(Search *search, const Decoding *decoding, int wanted, b
         builder_sift(builder, &sound, &pool, polish_pool(tape, &polish, &pool));
         polish.hydrogens.count = 0;
     }
-    if (builder->options->style == LANGMOL_GAS)
-        favour_low_energy(tape->arena, &sound, builder->graph);
     return sound;
 }
 
