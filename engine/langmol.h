@@ -99,6 +99,13 @@ void langmol_isomers_free(langmol_isomers *isomers);
 typedef enum { LANGMOL_BIOACTIVE, LANGMOL_GAS } langmol_style;
 typedef enum { LANGMOL_DEVICE_AUTO, LANGMOL_DEVICE_CPU, LANGMOL_DEVICE_CUDA } langmol_device;
 
+typedef enum {
+    LANGMOL_SEARCH_AUTO,  /* the tree for bioactive shapes, the energy for gas-phase ones */
+    LANGMOL_SEARCH_PLAIN, /* independent samples */
+    LANGMOL_SEARCH_TREE,  /* more samples, without repeats, of which the most useful are kept */
+    LANGMOL_SEARCH_ENERGY /* the low minima of the learned energy */
+} langmol_search;
+
 #define LANGMOL_AUTO (-1) /* the style's or the model's own value */
 
 typedef struct {
@@ -111,6 +118,8 @@ typedef struct {
     langmol_device device;
     int threads;
     double timeout; /* seconds per molecule, or 0 */
+    langmol_search search;
+    bool energies; /* work them out even where the search does not */
     /* For text models. `on_text` may be NULL; it is called on the generating thread with each raw sample. */
     bool unconstrained; /* the model writes the topology too, and may get it wrong */
     void (*on_text)(const langmol_molecule *molecule, const char *text, void *context);
@@ -145,6 +154,7 @@ typedef struct {
     float *coordinates; /* [count][atom_count][3], best first, atoms in the input's order */
     float *scores;      /* [count], -ln of each conformer's probability; lower is better */
     const char *method; /* "model", or the fallback's name */
+    float *energies;    /* [count], in kcal/mol above the lowest; NULL if not worked out or not covered */
 } langmol_ensemble;
 
 langmol_status langmol_generate(langmol_ensemble *ensemble, const langmol_model *model,

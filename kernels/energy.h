@@ -35,6 +35,7 @@ typedef struct {
     float tolerance; /* a conformer is done when it expects to gain less than this */
     float ceiling;   /* or when it has no hope of getting below this */
     float tether;    /* the stiffness that holds each atom to its start; the energy includes it */
+    Terms walls;     /* atoms: 2. The distance below which they are pushed apart, at a cost in energy */
 } Relaxation;
 
 enum { RELAX_MEMORY = 6 };

@@ -1,6 +1,7 @@
 #include "generate/builder.h"
 
 #include "base/system.h"
+#include "generate/styles.h"
 
 bool builder_is_late(const Builder *builder) {
     return clock_seconds() > builder->deadline;
@@ -36,6 +37,13 @@ void builder_adopt_isomer(Builder *builder, const Candidates *pool) {
 }
 
 void builder_keep(Builder *builder, const Candidates *pool, int wanted) {
+    Candidates samples;
+    if (style_search(builder->options) == LANGMOL_SEARCH_PLAIN) {
+        samples = candidates_new(builder->tape.arena, wanted, pool->atoms);
+        select_independent(builder->options->prune == 0 ? &builder->kept : &samples, pool, wanted,
+                           &builder->random);
+        pool = &samples;
+    }
     select_conformers(&builder->tape, &builder->kept, pool, wanted, &builder->symmetry,
                       (float)builder->options->prune, &builder->random);
 }

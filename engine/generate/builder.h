@@ -22,6 +22,7 @@ typedef struct {
     double deadline;
     Fault last_fault;
     Candidates kept;
+    bool relaxed; /* they are minima, and their scores are energies */
 } Builder;
 
 bool builder_is_late(const Builder *builder);
@@ -38,5 +39,7 @@ void builder_keep(Builder *builder, const Candidates *pool, int wanted);
 /* Each fills `kept`, or leaves it empty. */
 void search_with_model(Builder *builder, const Weights *weights);
 void search_with_fallback(Builder *builder);
+/* Replaces `kept`, which has to hold a conformer, unless no minimum passes the checks. */
+void search_with_energy(Builder *builder, const DecoderWeights *decoder, const EnergyWeights *energy);
 /* Why the fallback found nothing. */
 langmol_status explain_failure(Builder *builder, langmol_error *error);

@@ -2,9 +2,13 @@
 
 #include "base/error.h"
 #include "generate/builder.h"
+#include "generate/styles.h"
 #include "gpu/gpu.h"
+#include "model/energy.h"
 #include "model/model.h"
 #include "text/text_search.h"
+
+static const float ROOM_TEMPERATURE = 0.593f; /* kT in kcal/mol */
 
 static Candidates best_first(Arena *arena, const Candidates *kept) {
     Ranked *ranked = NEW_UNSET(arena, Ranked, kept->count);
@@ -15,6 +19,59 @@ static Candidates best_first(Arena *arena, const Candidates *kept) {
     for (int c = 0; c < kept->count; c++)
         candidates_append(&sorted, kept, ranked[c].index);
     return sorted;
+}
+
+static void search_with_networks(Builder *builder, const langmol_model *model) {
+    const Weights *weights = &model->weights;
+    const langmol_options *options = builder->options;
+    if (style_search(options) != LANGMOL_SEARCH_ENERGY || !energy_covers(builder->graph) ||
+        builder->core.count || options->refine_steps == 0 || !model->energy) {
+        search_with_model(builder, weights);
+        return;
+    }
+    /* One conformer first: finding it settles the open stereo, and shows whether the molecule is strained. */
+    langmol_options one = *options;
+    one.conformers = 1;
+    builder->options = &one;
+    search_with_model(builder, weights);
+    builder->options = options;
+    if (builder->kept.count == 0)
+        return;
+    search_with_energy(builder, &weights->decoder, model->energy);
+    if (!builder->relaxed)
+        search_with_model(builder, weights);
+}
+
+/* Bond lengths and angles relax first, or their small errors would drown the differences between shapes. */
+static float *tethered_energies(Builder *builder, const EnergyWeights *weights,
+                                const Candidates *conformers) {
+    Arena *arena = builder->tape.arena;
+    float *energies = NEW_UNSET(arena, float, conformers->count);
+    const ArenaMark mark = arena_mark(arena);
+    Field field;
+    energy_prepare(&builder->tape, weights, &builder->graph, &field, 1);
+    const Skeleton skeleton = energy_skeleton(arena, builder->graph);
+    energy_relax(&builder->tape, energies,
+                 COPY(arena, Vec3, conformers->xyz, (size_t)conformers->count * conformers->atoms),
+                 conformers->count, &field, &skeleton,
+                 (Relaxation){.most_steps = 60, .tolerance = 0.005f, .ceiling = INFINITY, .tether = 5});
+    arena_release(arena, mark);
+    return energies;
+}
+
+static const float *energies_of(Builder *builder, const EnergyWeights *weights,
+                                const Candidates *conformers) {
+    if (builder->relaxed) {
+        const float *energies = COPY(builder->tape.arena, float, conformers->scores, conformers->count);
+        for (int c = 0; c < conformers->count; c++)
+            conformers->scores[c] /= ROOM_TEMPERATURE;
+        return energies;
+    }
+    if (builder->graph->count < 3) /* ions have one shape */
+        return NEW(builder->tape.arena, float, conformers->count);
+    return builder->options->energies && energy_covers(builder->graph) && weights
+               ? tethered_energies(builder, weights, conformers)
+               : NULL;
 }
 
 langmol_status fragment_generate(Arena *arena, FragmentEnsemble *ensemble, const langmol_model *model,
@@ -37,7 +94,7 @@ langmol_status fragment_generate(Arena *arena, FragmentEnsemble *ensemble, const
     if (graph_is_modelled(graph) && model->text)
         TRY(search_with_text(&builder, model, molecule, error));
     else if (graph_is_modelled(graph))
-        search_with_model(&builder, &model->weights);
+        search_with_networks(&builder, model);
     ensemble->fell_back = builder.kept.count == 0 && !ensemble->anchored;
     if (ensemble->fell_back)
         search_with_fallback(&builder);
@@ -53,5 +110,6 @@ langmol_status fragment_generate(Arena *arena, FragmentEnsemble *ensemble, const
         atoms[i] = graph->atoms[i].input;
     ensemble->atoms = atoms;
     ensemble->conformers = best_first(arena, &builder.kept);
+    ensemble->energies = energies_of(&builder, model->energy, &ensemble->conformers);
     return LANGMOL_OK;
 }

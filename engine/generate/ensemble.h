@@ -8,6 +8,7 @@
 typedef struct {
     const int *atoms;      /* the molecule's index for each of the conformers' atoms */
     Candidates conformers; /* best first */
+    const float *energies; /* from any zero, or NULL */
     bool fell_back, anchored;
 } FragmentEnsemble;
 

@@ -5,6 +5,7 @@
 #include "base/system.h"
 #include "generate/ensemble.h"
 #include "generate/fallback.h"
+#include "generate/styles.h"
 #include "model/model.h"
 
 #include <stdlib.h>
@@ -60,6 +61,22 @@ static float assemble(Vec3 *out, const FragmentEnsemble *parts, int count, int r
     return score;
 }
 
+/* Returns false if a fragment has none. */
+static bool sum_energies(float *energies, int conformers, const FragmentEnsemble *parts, int count) {
+    float lowest = INFINITY;
+    for (int c = 0; c < conformers; c++) {
+        energies[c] = 0;
+        for (const FragmentEnsemble *part = parts; part < parts + count; part++)
+            energies[c] += part->energies ? part->energies[min_int(c, part->conformers.count - 1)] : NAN;
+        if (!isfinite(energies[c]))
+            return false;
+        lowest = min_float(lowest, energies[c]);
+    }
+    for (int c = 0; c < conformers; c++)
+        energies[c] -= lowest;
+    return true;
+}
+
 static langmol_status generate_task(Arena *arena, void *context, langmol_error *error) {
     const Request *request = context;
     const langmol_molecule *molecule = request->molecule;
@@ -88,12 +105,16 @@ static langmol_status generate_task(Arena *arena, void *context, langmol_error *
         }
     }
     const size_t size = 3 * (size_t)molecule->atom_count;
-    result.coordinates = malloc(sizeof(float) * (size + 1) * (size_t)result.count);
+    result.coordinates = malloc(sizeof(float) * (size + 2) * (size_t)result.count);
     if (!result.coordinates)
         return FAIL_NO_MEMORY(error);
     result.scores = result.coordinates + size * result.count;
     for (int c = 0; c < result.count; c++)
         result.scores[c] = assemble((Vec3 *)(result.coordinates + size * c), parts, count, c);
+    const bool has_energies =
+        request->options->energies || style_search(request->options) == LANGMOL_SEARCH_ENERGY;
+    if (has_energies && sum_energies(result.scores + result.count, result.count, parts, count))
+        result.energies = result.scores + result.count;
     *request->ensemble = result;
     return LANGMOL_OK;
 }

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef enum { WHOLE, REAL, SEED, STYLE, DEVICE } Kind;
+typedef enum { WHOLE, REAL, SEED, STYLE, SEARCH, DEVICE } Kind;
 
 static const struct {
     const char *name;
@@ -20,6 +20,7 @@ static const struct {
 } OPTIONS[] = {
     {"nconf", WHOLE, false, offsetof(langmol_options, conformers), 1, LANGMOL_MAX_CONFORMERS},
     {"style", STYLE, false, 0, 0, 0},
+    {"search", SEARCH, false, 0, 0, 0},
     {"prune", REAL, false, offsetof(langmol_options, prune), 0, 100},
     {"seed", SEED, false, 0, 0, 0},
     {"temperature", REAL, true, offsetof(langmol_options, temperature), 0.01, 10},
@@ -85,6 +86,17 @@ static langmol_status set_seed(langmol_options *options, const char *text, langm
     return LANGMOL_OK;
 }
 
+static langmol_status set_search(langmol_options *options, const char *text, langmol_error *error) {
+    static const char *const names[] = {"auto", "plain", "tree", "energy"};
+    for (int search = 0; search < COUNT_OF(names); search++) {
+        if (strcmp(text, names[search]) == 0) {
+            options->search = (langmol_search)search;
+            return LANGMOL_OK;
+        }
+    }
+    return FAIL(error, LANGMOL_BAD_ARGUMENT, "--search takes auto, plain, tree or energy, not \"%s\"", text);
+}
+
 langmol_status langmol_set_option(langmol_options *options, const char *name, const char *value,
                                   langmol_error *error) {
     int option = 0;
@@ -105,6 +117,8 @@ langmol_status langmol_set_option(langmol_options *options, const char *name, co
                           : strcmp(value, "cuda") == 0 ? LANGMOL_DEVICE_CUDA
                                                        : LANGMOL_DEVICE_AUTO;
         return LANGMOL_OK;
+    case SEARCH:
+        return set_search(options, value, error);
     case SEED:
         return set_seed(options, value, error);
     default:
@@ -113,8 +127,8 @@ langmol_status langmol_set_option(langmol_options *options, const char *name, co
 }
 
 langmol_status options_validate(const langmol_options *options, langmol_error *error) {
-    if (options->style > LANGMOL_GAS)
-        return FAIL(error, LANGMOL_BAD_ARGUMENT, "the style is out of range");
+    if (options->style > LANGMOL_GAS || options->search > LANGMOL_SEARCH_ENERGY)
+        return FAIL(error, LANGMOL_BAD_ARGUMENT, "the style or the search is out of range");
     for (int option = 0; option < COUNT_OF(OPTIONS); option++) {
         if (OPTIONS[option].kind > REAL)
             continue;

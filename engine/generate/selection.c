@@ -93,13 +93,24 @@ static void add_samples(Candidates *kept, const Candidates *pool, int wanted, do
     }
 }
 
+static double total_weight(const Candidates *pool) {
+    double total = 0;
+    for (int c = 0; c < pool->count; c++)
+        total += pool->weights[c];
+    return total;
+}
+
+void select_independent(Candidates *kept, const Candidates *pool, int wanted, Random *random) {
+    const double total = total_weight(pool);
+    for (int draw = 0; draw < wanted && pool->count > 0; draw++)
+        add_samples(kept, pool, 1, total, random);
+}
+
 void select_conformers(Tape *tape, Candidates *kept, const Candidates *pool, int wanted,
                        const Symmetry *symmetry, float prune, Random *random) {
     if (pool->count == 0)
         return;
-    double total = 0;
-    for (int c = 0; c < pool->count; c++)
-        total += pool->weights[c];
+    const double total = total_weight(pool);
     const int end = kept->count + wanted;
     if (end == 1)
         candidates_append(kept, pool, candidates_best(pool));

@@ -10,3 +10,6 @@
  * With `prune` 0, once a new shape gains little, draws by weight make up exactly `wanted`. */
 void select_conformers(Tape *tape, Candidates *kept, const Candidates *pool, int wanted,
                        const Symmetry *symmetry, float prune, Random *random);
+
+/* Adds `wanted` independent draws by weight. */
+void select_independent(Candidates *kept, const Candidates *pool, int wanted, Random *random);

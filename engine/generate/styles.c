@@ -1,6 +1,22 @@
 #include "generate/styles.h"
 
 const Style STYLES[] = {
-    [LANGMOL_BIOACTIVE] = {LANGMOL_SOURCE_BIOACTIVE, LANGMOL_SOURCE_DFT, {1, 1, 0.003f, 4}, 3},
-    [LANGMOL_GAS] = {LANGMOL_SOURCE_GAS, LANGMOL_SOURCE_GAS, {1.2f, 1, 0.002f, 4}, 8},
+    [LANGMOL_BIOACTIVE] =
+        {LANGMOL_SOURCE_BIOACTIVE, LANGMOL_SOURCE_DFT, {1, 1, 0.003f, 4}, 3, LANGMOL_SEARCH_TREE},
+    [LANGMOL_GAS] = {LANGMOL_SOURCE_GAS, LANGMOL_SOURCE_GAS, {1.2f, 1, 0.002f, 4}, 8, LANGMOL_SEARCH_ENERGY},
 };
+
+static float setting(double chosen, float usual) {
+    return chosen == LANGMOL_AUTO ? usual : (float)chosen;
+}
+
+Sampling style_sampling(const langmol_options *options) {
+    const Sampling *usual = &STYLES[options->style].sampling;
+    return (Sampling){setting(options->temperature, usual->temperature),
+                      setting(options->top_p, usual->top_p), setting(options->min_p, usual->min_p),
+                      usual->window};
+}
+
+langmol_search style_search(const langmol_options *options) {
+    return options->search == LANGMOL_SEARCH_AUTO ? STYLES[options->style].search : options->search;
+}

@@ -8,6 +8,11 @@ typedef struct {
     langmol_source decoder_source, refiner_source;
     Sampling sampling;
     int drawn_per_kept;
+    langmol_search search;
 } Style;
 
 extern const Style STYLES[];
+
+/* The style's, with what the options change. */
+Sampling style_sampling(const langmol_options *options);
+langmol_search style_search(const langmol_options *options);

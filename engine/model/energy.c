@@ -184,6 +184,7 @@ void energy_relax(Tape *tape, float *energies, Vec3 *xyz, int count, const Field
                   const Skeleton *skeleton, Relaxation relaxation) {
     const ArenaMark mark = arena_mark(tape->arena);
     float *scratch = NEW_UNSET(tape->arena, float, relax_scratch(field, skeleton));
-    tape->kernels->energy.relax(energies, (float *)xyz, count, scratch, field, skeleton, &relaxation);
+    tape_host_kernels(tape)->energy.relax(energies, (float *)xyz, count, scratch, field, skeleton,
+                                          &relaxation);
     arena_release(tape->arena, mark);
 }

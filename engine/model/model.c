@@ -168,7 +168,13 @@ static langmol_status load_task(Arena *arena, void *context, langmol_error *erro
     if (posix_memalign(&data, 64, weights->size * sizeof(float)) != 0)
         return FAIL_NO_MEMORY(error);
     weights_bind(weights, &config, data, NULL);
-    return weights_read(arena, weights, folder, error);
+    TRY(weights_read(arena, weights, folder, error));
+    if (!config.energy_blocks && folder == loading->folder)
+        TRY(langmol_model_load(&loading->model->lender, NULL, error));
+    loading->model->energy = config.energy_blocks     ? &weights->energy
+                             : loading->model->lender ? loading->model->lender->energy
+                                                      : NULL;
+    return LANGMOL_OK;
 }
 
 langmol_status langmol_model_load(langmol_model **model, const char *folder, langmol_error *error) {
@@ -188,6 +194,7 @@ void langmol_model_free(langmol_model *model) {
         return;
     text_model_free(model->text);
     free(model->weights.data);
+    langmol_model_free(model->lender);
     free(model->folder);
     free(model);
 }

@@ -2,13 +2,14 @@
 #include "model/energy.h"
 #include "train/losses.h"
 
-#include <stdlib.h>
 enum { MOST_CONFORMERS = 2 * LANES };
 static const float FORCE_WEIGHT = 0.05f, TORQUE_WEIGHT = 0.25f, BEND_WEIGHT = 0.03f;
 static const float PROBE = 0.004f; /* the furthest that an atom moves to differentiate the gradient */
+static const float RELAXATION_WEIGHT = 4;
 
 typedef struct {
     int count, atoms;
+    bool are_minima;
     Vec3 *xyz, *gradients;
     float energies[MOST_CONFORMERS], weights[MOST_CONFORMERS];
 } Labelled;
@@ -16,8 +17,10 @@ typedef struct {
 static Labelled draw_conformers(Arena *arena, Batch *batch, size_t record, const Graph *graph) {
     const int total = dataset_header(batch->data, record).conformers, n = graph->count;
     const int first = random_below(&batch->random, total), draws = min_int(total, MOST_CONFORMERS);
-    Labelled truth = {
-        .atoms = n, .xyz = NEW_UNSET(arena, Vec3, draws * n), .gradients = NEW(arena, Vec3, draws * n)};
+    Labelled truth = {.atoms = n,
+                      .are_minima = dataset_label_kind(batch->data, record) == LABELS_ENERGIES,
+                      .xyz = NEW_UNSET(arena, Vec3, draws * n),
+                      .gradients = NEW(arena, Vec3, draws * n)};
     float lowest = INFINITY;
     for (int d = 0; d < draws; d++) {
         const int conformer = (first + d * total / draws) % total;
@@ -26,7 +29,7 @@ static Labelled draw_conformers(Arena *arena, Batch *batch, size_t record, const
             continue;
         for (int i = 0, at = truth.count * n; i < n; i++, at++) {
             truth.xyz[at] = dataset_position(batch->data, record, conformer, graph->atoms[i].input);
-            if (dataset_label_kind(batch->data, record) == LABELS_GRADIENTS)
+            if (!truth.are_minima)
                 truth.gradients[at] = dataset_gradient(batch->data, record, conformer, graph->atoms[i].input);
         }
         lowest = min_float(lowest, truth.energies[truth.count++] = energy);
@@ -118,6 +121,27 @@ static void pass_back(Tape *tape, const Field *field, const Labelled *truth, con
     energy_backward(tape, field, probes, weights, 2 * truth->count);
 }
 
+/* What a minimum still gains by relaxing weighs each error by how far it would move the atoms. Where the
+ * relaxed conformer lies does not matter to first order, so the gradient needs no path. */
+static void relaxation_loss(Tape *tape, Loss *loss, const Field *field, const Skeleton *skeleton,
+                            const Labelled *truth, const float *energies) {
+    const int count = min_int(truth->count, LANES);
+    const size_t size = (size_t)count * truth->atoms;
+    Vec3 *both = NEW_UNSET(tape->arena, Vec3, 2 * size);
+    float relaxed[LANES], weights[2 * LANES];
+    for (size_t i = 0; i < size; i++)
+        both[i] = both[size + i] = truth->xyz[i];
+    energy_relax(tape, relaxed, both + size, count, field, skeleton,
+                 (Relaxation){.most_steps = 25, .tolerance = 0.002f, .ceiling = INFINITY, .tether = 0.02f});
+    for (int c = 0; c < count; c++) {
+        const float weight = RELAXATION_WEIGHT * truth->weights[c] * (float)truth->count / (float)count;
+        weights[c] = add_miss(loss, max_float(energies[c] - relaxed[c], 0), weight, 0.2f) / 2;
+        weights[count + c] = -weights[c];
+    }
+    if (tape->recording)
+        energy_backward(tape, field, both, weights, 2 * count);
+}
+
 static void molecule_loss(Tape *tape, Loss *loss, const Field *field, const Graph *graph,
                           const Labelled *truth) {
     const int n = graph->count;
@@ -126,6 +150,8 @@ static void molecule_loss(Tape *tape, Loss *loss, const Field *field, const Grap
     Vec3 *misses = NEW_UNSET(tape->arena, Vec3, truth->count * n),
          *slopes = NEW_UNSET(tape->arena, Vec3, truth->count * n);
     energy_evaluate(tape, energies, misses, field, truth->xyz, truth->count);
+    if (truth->are_minima)
+        relaxation_loss(tape, loss, field, &skeleton, truth, energies);
     energy_misses(loss, energies, truth);
     for (int c = 0; c < truth->count; c++) {
         for (int i = c * n; i < (c + 1) * n; i++) {

@@ -6,6 +6,7 @@
 #include <string.h>
 
 static const float BEND_GIVE = 1.f / 100, SHIFT_GIVE = 1.f / 300;
+static const float WALL_STIFFNESS = 60;
 static const float FIRST_REACH = 0.25f, LONGEST_REACH = 0.5f; /* of any variable in one step */
 enum { PATIENCE = 3, FIRST_VERDICT = 8 };
 
@@ -85,14 +86,30 @@ static void place(Relaxer *r, const Points *variables) {
     }
 }
 
-static Lanes evaluate_trial(Relaxer *r) {
-    place(r, r->trial);
-    Lanes energy = IN_VARIANT(field_energy)(r->gradient, r->x, r->field_scratch, r->field);
+static Lanes add_restraints(Relaxer *r) {
+    const Terms walls = r->relaxation->walls;
+    Lanes energy = splat(0);
     for (int i = 0; i < r->atoms && r->relaxation->tether > 0; i++) {
         const Points away = points_sub(r->x[i], r->start[i]);
         energy += r->relaxation->tether / 2 * points_dot(away, away);
         r->gradient[i] = points_along(r->gradient[i], away, splat(r->relaxation->tether));
     }
+    for (int t = 0; t < walls.count; t++) {
+        const int i = walls.atoms[2 * t], j = walls.atoms[2 * t + 1];
+        const Points span = points_sub(r->x[j], r->x[i]);
+        const Lanes length = lanes_sqrt(points_dot(span, span) + 1e-8f),
+                    overlap = lanes_relu(walls.parameters[t * LANES] - length);
+        energy += WALL_STIFFNESS / 2 * overlap * overlap;
+        r->gradient[i] = points_along(r->gradient[i], span, WALL_STIFFNESS * overlap / length);
+        r->gradient[j] = points_along(r->gradient[j], span, -WALL_STIFFNESS * overlap / length);
+    }
+    return energy;
+}
+
+static Lanes evaluate_trial(Relaxer *r) {
+    place(r, r->trial);
+    Lanes energy = IN_VARIANT(field_energy)(r->gradient, r->x, r->field_scratch, r->field);
+    energy += add_restraints(r);
     for (int i = 0; i < r->atoms; i++) {
         Body *body = &r->bodies[r->skeleton->body_of[i]];
         r->trial_slope[i] = rotated_back(body, r->gradient[i]);

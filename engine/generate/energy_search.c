@@ -1,0 +1,171 @@
+/* Looks for the low minima of the learned energy. The decoder proposes the first ones. The rest are bred from
+ * the lowest, which finds the folded shapes that a decoder rarely draws. */
+#include "generate/minima.h"
+
+#include "generate/beam.h"
+#include "generate/hydrogens.h"
+#include "generate/styles.h"
+
+#include <string.h>
+
+enum { BROOD = 48, TRIES_PER_CHILD = 6, BARREN_BROODS = 2 };
+static const float LEAST_BUDGET = 100; /* relaxations */
+static const float BUDGET_PER_KEPT = 8;
+static const float DECODER_SHARE = 0.4f;
+static const float PARENT_TEMPERATURE = 1; /* kcal/mol */
+static const float RING_SHARE = 0.15f;     /* of children */
+static const float MIRROR_SHARE = 0.05f;
+static const float GIFT_SHARE = 0.5f; /* of changed torsions */
+static const float FLIP_SHARE = 0.1f;
+static const float FURTHER_CHANGE = 0.4f;
+static const float TANGLED = 2;
+
+typedef struct {
+    Minima minima;
+    Random *random;
+    int budget;     /* relaxations left */
+    Bearing *tried; /* the torsions of every start that was bred */
+    int tried_count;
+} Search;
+
+static void relax_all(Search *search, const Candidates *pool) {
+    for (int first = 0; first < pool->count && !builder_is_late(search->minima.builder); first += 2 * BROOD) {
+        Candidates part = {min_int(2 * BROOD, pool->count - first), pool->atoms, candidate_xyz(pool, first),
+                           pool->weights + first, pool->scores + first};
+        minima_add(&search->minima, &part);
+    }
+    search->budget -= pool->count;
+}
+
+static void draw_from_decoder(Search *search, const DecoderWeights *weights, int wanted) {
+    Builder *builder = search->minima.builder;
+    const langmol_options *options = builder->options;
+    Tape *tape = &builder->tape;
+    const ArenaMark start = arena_mark(tape->arena);
+    const Decoding *decoding =
+        decoding_begin(tape, weights, builder->graph, &builder->isomer, &builder->core,
+                       builder->canonical.classes, STYLES[options->style].decoder_source);
+    const int searches = (wanted + LARGEST_POOL - 1) / LARGEST_POOL;
+    const BeamSettings settings = {.width = wanted / searches, .sampling = style_sampling(options)};
+    bool exhaustive = false;
+    for (int s = 0; s < searches && !exhaustive; s++) {
+        const ArenaMark mark = arena_mark(tape->arena);
+        Candidates pool = candidates_new(tape->arena, settings.width, builder->graph->count);
+        exhaustive = beam_search(tape, &pool, decoding, &settings, search->random);
+        hydrogens_place(tape->arena, &pool, &decoding->subject.plan, &builder->isomer);
+        relax_all(search, &pool);
+        arena_release(tape->arena, mark);
+    }
+    arena_release(tape->arena, start);
+}
+
+/* `cumulative` has the running sum of the parents' weights. */
+static int draw_parent(Random *random, const float *cumulative, int count) {
+    const float target = random_uniform(random) * cumulative[count - 1];
+    int low = 0, high = count - 1;
+    while (low < high) {
+        const int middle = (low + high) / 2;
+        if (cumulative[middle] <= target)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Changes `turns`, a parent's torsions. Returns the minimum whose rings the child is to have. */
+static int mutate(const Search *search, Bearing *turns, int parent) {
+    const Minima *minima = &search->minima;
+    const Rotors *rotors = &minima->rotors;
+    Random *random = search->random;
+    const int donor = random_below(random, minima->found.count);
+    const Bearing *gift = minima_turns(minima, donor);
+    const float kind = random_uniform(random);
+    if (kind < RING_SHARE && rotors->count > rotors->free_count) {
+        memcpy(turns + rotors->free_count, gift + rotors->free_count, rotors->count - rotors->free_count);
+        return donor;
+    }
+    if (kind > 1 - MIRROR_SHARE && !rotors->mirrors) {
+        for (int r = 0; r < rotors->free_count; r++)
+            turns[r] = (Bearing)-turns[r];
+        return parent;
+    }
+    do {
+        const int r = random_below(random, rotors->free_count);
+        const float way = random_uniform(random);
+        turns[r] = way < GIFT_SHARE                ? gift[r]
+                   : way < GIFT_SHARE + FLIP_SHARE ? (Bearing)-turns[r]
+                   : rotors->items[r].stiff ? (Bearing)(turns[r] + (random_uniform(random) < 0.5f ? 128 : 0))
+                                            : (Bearing)(turns[r] + 128 * (1 + random_below(random, 5)) / 3);
+    } while (random_uniform(random) < FURTHER_CHANGE);
+    return parent;
+}
+
+static bool is_known(const Search *search, const Bearing *turns) {
+    const Minima *minima = &search->minima;
+    for (int m = minima->found.count - 1; m >= 0; m--)
+        if (rotors_match(&minima->rotors, turns, minima_turns(minima, m), false))
+            return true;
+    for (int t = 0; t < search->tried_count; t++)
+        if (rotors_match(&minima->rotors, turns, search->tried + (size_t)t * minima->rotors.count, false))
+            return true;
+    return false;
+}
+
+static bool is_tangled(const Graph *graph, const Vec3 *xyz) {
+    for (int a = 0; a < graph->heavy_count; a++)
+        for (int b = 0; b < a; b++)
+            if (distance_squared(xyz[a], xyz[b]) < square(TANGLED) && graph_hops(graph, a, b) > 3)
+                return true;
+    return false;
+}
+
+/* Returns how many new minima the brood gave. */
+static int breed(Search *search) {
+    Minima *minima = &search->minima;
+    Arena *arena = minima->builder->tape.arena;
+    const ArenaMark mark = arena_mark(arena);
+    const Rotors *rotors = &minima->rotors;
+    float *cumulative = NEW_UNSET(arena, float, minima->found.count), total = 0;
+    for (int m = 0; m < minima->found.count; m++)
+        cumulative[m] = total += expf((minima->lowest - minima->found.scores[m]) / PARENT_TEMPERATURE);
+    const int size = min_int(BROOD, search->budget);
+    Candidates brood = candidates_new(arena, size, minima->found.atoms);
+    for (int tries = 0; tries < TRIES_PER_CHILD * size && brood.count < size; tries++) {
+        const int parent = draw_parent(search->random, cumulative, minima->found.count);
+        Bearing *turns = memcpy(search->tried + (size_t)search->tried_count * rotors->count,
+                                minima_turns(minima, parent), rotors->count);
+        const int base = mutate(search, turns, parent);
+        if (is_known(search, turns))
+            continue;
+        candidates_append(&brood, &minima->found, base);
+        rotors_set(rotors, candidate_xyz(&brood, brood.count - 1), minima_turns(minima, base), turns);
+        if (is_tangled(minima->builder->graph, candidate_xyz(&brood, brood.count - 1)))
+            brood.count--;
+        else
+            search->tried_count++;
+    }
+    search->budget -= max_int(brood.count, LANES);
+    const int added = minima_add(minima, &brood);
+    arena_release(arena, mark);
+    return added;
+}
+
+void search_with_energy(Builder *builder, const DecoderWeights *decoder, const EnergyWeights *energy) {
+    const int budget = (int)LEAST_BUDGET + (int)(BUDGET_PER_KEPT * (float)builder->options->conformers);
+    Search search = {.random = &builder->random, .budget = budget};
+    minima_begin(&search.minima, builder, energy, budget);
+    search.tried = NEW_UNSET(builder->tape.arena, Bearing, (size_t)(budget + 1) * search.minima.rotors.count);
+    Candidates seeds = candidates_new(builder->tape.arena, builder->kept.count, builder->kept.atoms);
+    for (int c = 0; c < builder->kept.count; c++)
+        candidates_append(&seeds, &builder->kept, c);
+    relax_all(&search, &seeds);
+    draw_from_decoder(&search, decoder, (int)(DECODER_SHARE * (float)budget));
+    if (search.minima.found.count == 0)
+        return;
+    for (int barren = 0; search.budget > 0 && barren < BARREN_BROODS && search.minima.rotors.free_count > 0 &&
+                         !builder_is_late(builder);)
+        barren = breed(&search) ? 0 : barren + 1;
+    minima_select(&search.minima);
+    builder->relaxed = true;
+}

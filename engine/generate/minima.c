@@ -1,0 +1,152 @@
+#include "generate/minima.h"
+
+#include "model/energy.h"
+
+#include <string.h>
+
+static const float TOLERANCE = 0.002f;
+static const float CEILING = 8; /* in kcal/mol above the lowest minimum */
+static const float WEIGHT_SCALE = 4;
+static const float WINDOW = 5.5f;
+static const float WINDOW_BLUR = 0.7f;
+static const float POOL_PER_KEPT = 3;
+static const float WALL_MARGIN = 0.08f;
+
+/* GFN2-xTB lets a cis amide's substituents come closer than the checks do. Held just outside that limit, such
+ * a minimum is kept instead of lost. */
+static Terms amide_walls(Arena *arena, const Checks *checks) {
+    const Limits limits = checks_bounds(checks).amide_contacts;
+    int *atoms = NEW_UNSET(arena, int, 2 * limits.count);
+    float *parameters = NEW(arena, float, limits.count *LANES);
+    for (int l = 0; l < limits.count; l++) {
+        memcpy(atoms + 2 * l, limits.items[l].atoms, 2 * sizeof *atoms);
+        parameters[l * LANES] = limits.items[l].least + WALL_MARGIN;
+    }
+    return (Terms){.count = limits.count, .atoms = atoms, .parameters = parameters};
+}
+
+void minima_begin(Minima *minima, Builder *builder, const EnergyWeights *weights, int room) {
+    Arena *arena = builder->tape.arena;
+    *minima = (Minima){.builder = builder,
+                       .skeleton = energy_skeleton(arena, builder->graph),
+                       .found = candidates_new(arena, room, builder->graph->count),
+                       .radii = NEW_UNSET(arena, float, room),
+                       .walls = amide_walls(arena, builder->checks[builder->checks[true] != NULL]),
+                       .lowest = INFINITY,
+                       .room = room};
+    energy_prepare(&builder->tape, weights, &builder->graph, &minima->field, 1);
+    minima->rotors = rotors_find(arena, &builder->canonical, &minima->skeleton);
+    minima->turns = NEW_UNSET(arena, Bearing, (size_t)(room + 1) * minima->rotors.count);
+}
+
+static float gyration_radius(const Vec3 *xyz, int count) {
+    Vec3 mean = {0};
+    float squares = 0;
+    for (int i = 0; i < count; i++)
+        mean = vec_along(mean, xyz[i], 1 / (float)count);
+    for (int i = 0; i < count; i++)
+        squares += distance_squared(xyz[i], mean);
+    return sqrtf(squares / (float)count);
+}
+
+/* Folding torsions by symmetry can match different shapes, which the energy and the radius then tell apart.
+ */
+static int find_same(const Minima *minima, const Bearing *turns, float energy, float radius) {
+    for (int m = 0; m < minima->found.count; m++) {
+        const float gap = fabsf(minima->found.scores[m] - energy);
+        if (gap < 1 && rotors_match(&minima->rotors, turns, minima_turns(minima, m),
+                                    gap < 0.1f && fabsf(minima->radii[m] - radius) < 0.03f))
+            return m;
+    }
+    return NONE;
+}
+
+static bool insert(Minima *minima, const Candidates *relaxed, int index) {
+    Candidates *found = &minima->found;
+    const Vec3 *xyz = candidate_xyz(relaxed, index);
+    const float energy = relaxed->scores[index], radius = gyration_radius(xyz, found->atoms);
+    Bearing *turns = minima_turns(minima, found->count);
+    rotors_measure(&minima->rotors, turns, xyz);
+    const int same = find_same(minima, turns, energy, radius), at = same == NONE ? found->count : same;
+    if (at == minima->room || (same != NONE && energy >= found->scores[same]))
+        return false;
+    if (same == NONE)
+        found->weights[found->count++] = 1;
+    memcpy(candidate_xyz(found, at), xyz, sizeof(Vec3) * found->atoms);
+    memmove(minima_turns(minima, at), turns, minima->rotors.count);
+    found->scores[at] = energy;
+    minima->radii[at] = radius;
+    minima->lowest = min_float(minima->lowest, energy);
+    return same == NONE;
+}
+
+int minima_add(Minima *minima, Candidates *starts) {
+    Builder *builder = minima->builder;
+    const ArenaMark mark = arena_mark(builder->tape.arena);
+    const Relaxation relaxation = {200, TOLERANCE, minima->lowest + CEILING, 0, minima->walls};
+    energy_relax(&builder->tape, starts->scores, starts->xyz, starts->count, &minima->field,
+                 &minima->skeleton, relaxation);
+    Candidates low = *starts, sound = candidates_new(builder->tape.arena, starts->count, starts->atoms);
+    low.count = 0;
+    for (int c = 0; c < starts->count; c++)
+        if (starts->scores[c] < relaxation.ceiling)
+            candidates_append(&low, starts, c);
+    builder_check(builder, &sound, &low, builder->checks[true]);
+    int added = 0;
+    for (int c = 0; c < sound.count; c++)
+        added += insert(minima, &sound, c);
+    arena_release(builder->tape.arena, mark);
+    return added;
+}
+
+/* About the chance that CREST would report a minimum which the learned energy puts this far above the lowest.
+ */
+static float weight_at(float excess) {
+    return expf(-excess / WEIGHT_SCALE) / (1 + expf((excess - WINDOW) / WINDOW_BLUR));
+}
+
+static Candidates weighted_pool(const Minima *minima, const Ranked *ranked, int count) {
+    const Candidates *found = &minima->found;
+    const int images = 1 + minima->rotors.mirrors;
+    Candidates pool = candidates_new(minima->builder->tape.arena, count * images, found->atoms);
+    for (int c = 0; c < count * images; c++) {
+        candidates_append(&pool, found, ranked[c / images].index);
+        pool.scores[c] -= minima->lowest;
+        pool.weights[c] = weight_at(pool.scores[c]);
+        for (int i = 0; i < pool.atoms && c % images; i++)
+            candidate_xyz(&pool, c)[i].x *= -1;
+    }
+    return pool;
+}
+
+void minima_select(Minima *minima) {
+    Builder *builder = minima->builder;
+    Arena *arena = builder->tape.arena;
+    const int wanted = builder->options->conformers, images = 1 + minima->rotors.mirrors;
+    Ranked *ranked = NEW_UNSET(arena, Ranked, minima->found.count);
+    int count = 0;
+    double weight_left = 0;
+    for (int m = 0; m < minima->found.count; m++)
+        if (minima->found.scores[m] < minima->lowest + CEILING)
+            ranked[count++] = (Ranked){minima->found.scores[m], m};
+    sort_ranked(ranked, count);
+    if (builder->options->prune == 0)
+        count = min_int(count, max_int(LANES, (int)(POOL_PER_KEPT * (float)wanted) / images));
+    for (int c = 0; c < count; c++)
+        weight_left += weight_at((float)ranked[c].key - minima->lowest);
+    /* Selection compares every pair, so a large pool goes in parts, each with its share of the conformers. */
+    builder->kept.count = 0;
+    for (int first = 0, size = 0; first < count && builder->kept.count < wanted; first += size) {
+        const ArenaMark mark = arena_mark(arena);
+        size = min_int(count - first, 2 * LARGEST_POOL / images);
+        double weight = 0;
+        for (int c = first; c < first + size; c++)
+            weight += weight_at((float)ranked[c].key - minima->lowest);
+        const Candidates pool = weighted_pool(minima, ranked + first, size);
+        const int left = wanted - builder->kept.count;
+        builder_keep(builder, &pool,
+                     first + size == count ? left : min_int(left, (int)ceil(left * weight / weight_left)));
+        weight_left -= weight;
+        arena_release(arena, mark);
+    }
+}
