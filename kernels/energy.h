@@ -41,10 +41,10 @@ typedef struct {
 enum { RELAX_MEMORY = 6 };
 
 /* In floats. */
-static inline size_t field_scratch(const Field *field) {
+SHARED size_t field_scratch(const Field *field) {
     return (size_t)LANES * (15 * field->bonds.count + 3 * field->angles.count + 6 * field->atoms.count);
 }
-static inline size_t relax_scratch(const Field *field, const Skeleton *skeleton) {
+SHARED size_t relax_scratch(const Field *field, const Skeleton *skeleton) {
     const size_t n = (size_t)field->atoms.count, joints = (size_t)skeleton->joint_count;
     return field_scratch(field) +
            ((5 + 2 * RELAX_MEMORY) * (n + 2 * joints) + 3 * n + 6 * (joints + 1) + joints) * 3 * LANES;

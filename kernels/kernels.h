@@ -2,6 +2,8 @@
  * Outputs come first. A `_backward` entry adds to the gradients that it is given. */
 #pragma once
 
+#include "base/shared.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>

@@ -7,7 +7,7 @@ if [ "${1-}" = --rehearse ]; then
     shift
     rehearsing=true
     flags=(-DLANGMOL_CUDA_ARCHITECTURES=90-real)
-    export LANGMOL_DRIVER=$build/tests/gpu/libsimulated_driver.so
+    export LANGMOL_DRIVER=$build/tests/libsimulated_driver.so
 elif ! nvidia-smi -L; then
     echo "There is no NVIDIA GPU here. --rehearse runs on the simulator instead." >&2
     exit 2

@@ -35,14 +35,10 @@ static int widest_beam(const Plan *plan) {
 /* With each failed search the beam gets wider and less sure of itself. */
 static BeamSettings beam_settings(const Search *search, const Plan *plan, int wanted) {
     const langmol_options *options = search->builder->options;
-    const Sampling *usual = &STYLES[options->style].sampling;
     const int effort = search->effort;
     const int width =
         max_int(STYLES[options->style].drawn_per_kept * wanted, NARROWEST_BEAM << min_int(2 * effort, 6));
-    BeamSettings settings = {.width = min_int(width, widest_beam(plan)),
-                             .sampling = {setting(options->temperature, usual->temperature),
-                                          setting(options->top_p, usual->top_p),
-                                          setting(options->min_p, usual->min_p), usual->window}};
+    BeamSettings settings = {.width = min_int(width, widest_beam(plan)), .sampling = style_sampling(options)};
     if (effort >= LOOSE_EFFORT) {
         settings.sampling = (Sampling){1 + 0.2f * (float)effort, 1, 0.005f, 2};
         settings.jitter = (float)(effort - 1) * DEGREE;

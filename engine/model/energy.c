@@ -1,5 +1,6 @@
 #include "model/energy.h"
 
+#include "gpu/relax.h"
 #include "model/features.h"
 #include "model/refiner.h"
 
@@ -182,6 +183,8 @@ Skeleton energy_skeleton(Arena *arena, const Graph *graph) {
 
 void energy_relax(Tape *tape, float *energies, Vec3 *xyz, int count, const Field *field,
                   const Skeleton *skeleton, Relaxation relaxation) {
+    if (gpu_relax(tape, energies, xyz, count, field, skeleton, relaxation))
+        return;
     const ArenaMark mark = arena_mark(tape->arena);
     float *scratch = NEW_UNSET(tape->arena, float, relax_scratch(field, skeleton));
     tape_host_kernels(tape)->energy.relax(energies, (float *)xyz, count, scratch, field, skeleton,

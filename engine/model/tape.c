@@ -212,7 +212,7 @@ static void flow_backward(const Kernels *kernels, const Operation *op) {
     kernels->flow_backward(op->out.gradient, op->a.data, op->saved, op->layout);
 }
 
-static Terms place_terms(Tape *tape, Terms terms, int atoms_each) {
+Terms tape_place_terms(Tape *tape, Terms terms, int atoms_each) {
     const Tensor parameters =
         tape_place(tape, (Tensor){terms.parameters, terms.gradient, terms.count, LANES});
     return (Terms){terms.count, SEND(tape, int, terms.atoms, terms.count *atoms_each), parameters.data,
@@ -225,9 +225,9 @@ Flow tape_place_flow(Tape *tape, const Flow *flow, int steps) {
     return (Flow){flow->atom_count,
                   flow->layers,
                   SEND(tape, float, flow->mobility, flow->atom_count),
-                  place_terms(tape, flow->springs, 2),
-                  place_terms(tape, flow->contacts, 2),
-                  place_terms(tape, flow->planes, 4),
+                  tape_place_terms(tape, flow->springs, 2),
+                  tape_place_terms(tape, flow->contacts, 2),
+                  tape_place_terms(tape, flow->planes, 4),
                   schedule.data,
                   schedule.gradient};
 }

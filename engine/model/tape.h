@@ -84,7 +84,8 @@ void tape_add_squashed(Tape *tape, Tensor sum, Tensor x, const float *span);
 
 /* Moves coordinates, [atoms * 3][LANES], in place. */
 void tape_flow(Tape *tape, Tensor x, const Flow *flow);
-/* `flow` has whole lists of terms, and a schedule for each step. */
+/* These take whole lists of terms, and a flow with a schedule for each step. */
+Terms tape_place_terms(Tape *tape, Terms terms, int atoms_each);
 Flow tape_place_flow(Tape *tape, const Flow *flow, int steps);
 
 /* Passes back the gradients that a loss has written. */

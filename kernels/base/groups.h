@@ -34,9 +34,7 @@ SHARED void lane_store(Vec3 *xyz, const float *x, int lane, int atoms) {
 SHARED bool pair_is_near(const float *x, int a, int b) {
     const float *first = x + a * 3 * LANES, *second = x + b * 3 * LANES;
     int near = 0;
-#ifndef __CUDACC__
-#pragma GCC unroll 1 /* once unrolled, it would not be vectorised */
-#endif
+    UNROLL(1) /* once unrolled, GCC would not vectorise it */
     for (int lane = 0; lane < LANES; lane++)
         near += square(first[lane] - second[lane]) + square(first[LANES + lane] - second[LANES + lane]) +
                     square(first[2 * LANES + lane] - second[2 * LANES + lane]) <

@@ -3,10 +3,14 @@
 
 #include <stdbool.h>
 
+#define PRAGMA(words) _Pragma(#words)
+
 #ifdef __CUDACC__
 #define SHARED static __device__ inline
+#define UNROLL(times) PRAGMA(unroll times)
 #else
 #define SHARED static inline
+#define UNROLL(times) PRAGMA(GCC unroll times)
 #endif
 
 /* For bodies whose arguments have to stay in registers. */

@@ -71,9 +71,13 @@ static inline Lanes lanes_exp(Lanes x) {
 }
 
 /* What elements use to reach across lanes; device/one_lane.h says the same for a single lane. */
-enum { TEAM = LANES };
+enum { LANES_AT_ONCE = LANES, TEAM = LANES };
+#define LANE(x, lane) ((x)[lane])
 #define LANE_NUMBERS ((BitLanes){0, 1, 2, 3, 4, 5, 6, 7})
 
+static inline IntLanes lanes_not(IntLanes mask) {
+    return ~mask;
+}
 static inline float team_sum(Lanes x) {
     return lanes_sum(x);
 }

@@ -12,7 +12,10 @@ typedef uint32_t BitLanes;
 
 #define AT(pointer) (*(pointer))
 #define READ(pointer) (*(pointer))
+#define LANE(x, lane) (*((void)(lane), &(x)))
 #define LANE_NUMBERS 0U
+
+enum { LANES_AT_ONCE = 1 };
 
 #ifdef __CUDACC__
 enum { TEAM = 32 }; /* a warp */
@@ -62,6 +65,9 @@ SHARED float splat(float x) {
 }
 SHARED float keep_where(int mask, float x) {
     return mask ? x : 0;
+}
+SHARED int lanes_not(int mask) {
+    return !mask;
 }
 SHARED float lanes_sum(float x) {
     return x;

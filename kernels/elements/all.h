@@ -8,5 +8,6 @@
 #include "elements/deviations.h"
 #include "elements/flow.h"
 #include "elements/polish.h"
+#include "elements/relax_pools.h"
 #include "elements/rmsd_matrix.h"
 #include "elements/rotate.h"

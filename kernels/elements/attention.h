@@ -11,12 +11,12 @@ SHARED Lanes head_dots(const float *a, const float *b, int width) {
     return sum;
 }
 
-SHARED void add_scaled(float *out, const float *x, Lanes scale, int width) {
+SHARED void add_to_head(float *out, const float *x, Lanes scale, int width) {
     for (int c = 0; c < width; c += HEADS)
         AT(out + c) += scale * READ(x + c);
 }
 
-SHARED void scatter_scaled(float *shared, const float *x, Lanes scale, int width) {
+SHARED void scatter_to_head(float *shared, const float *x, Lanes scale, int width) {
     for (int c = 0; c < width; c += HEADS)
         scatter(shared + c, scale * READ(x + c));
 }
@@ -54,8 +54,8 @@ INLINED void attention_at(const struct attention *a, long row, int head) {
         AT(out + c) = splat(0);
     for (long l = first; l < end; l++)
         if (keys[l] >= 0)
-            add_scaled(out, memory + (2L * keys[l] + 1) * width, AT(weights + l * HEADS) *= normaliser,
-                       width);
+            add_to_head(out, memory + (2L * keys[l] + 1) * width, AT(weights + l * HEADS) *= normaliser,
+                        width);
 }
 
 struct attention_backward {
@@ -77,9 +77,9 @@ INLINED void attention_backward_at(const struct attention_backward *a, long row,
         const Lanes weight = READ(a->weights + l * HEADS + head);
         const Lanes d_score = weight * (head_dots(d_out, a->memory + value, width) - expected);
         scatter(a->d_bias + a->links.relation[l] * HEADS + head, d_score);
-        add_scaled(a->d_query + own, a->memory + key, d_score * scale, width);
-        scatter_scaled(a->d_memory + key, a->query + own, d_score * scale, width);
-        scatter_scaled(a->d_memory + value, d_out, weight, width);
+        add_to_head(a->d_query + own, a->memory + key, d_score * scale, width);
+        scatter_to_head(a->d_memory + key, a->query + own, d_score * scale, width);
+        scatter_to_head(a->d_memory + value, d_out, weight, width);
     }
 }
 

@@ -14,6 +14,9 @@ SHARED Points points_sub(Points a, Points b) {
 SHARED Points points_scale(Points a, Lanes s) {
     return (Points){a.x * s, a.y * s, a.z * s};
 }
+SHARED Points points_along(Points a, Points b, Lanes s) {
+    return points_add(a, points_scale(b, s));
+}
 SHARED Lanes points_dot(Points a, Points b) {
     return a.x * b.x + a.y * b.y + a.z * b.z;
 }

@@ -138,6 +138,40 @@ static void jittered_searches_draw_the_same_numbers(void **state) {
     assert_close((float *)pools[1].xyz, (float *)pools[0].xyz, pools[0].count * pools[0].atoms * 3, 1e-2f);
 }
 
+/* Noisy copies of a conformer, in a random field. */
+static void minimising_matches_the_cpu(void **state) {
+    enum { COUNT = 19 };
+    Tape tape = {.arena = test_arena(), .kernels = kernels_cpu()};
+    const Config config = {16, 1, 16, 1, 16, 1, 4, 1, 24, 1};
+    Weights *weights = NEW(tape.arena, Weights, 1);
+    weights_bind(weights, &config, NULL, NULL);
+    weights_bind(weights, &config, NEW(tape.arena, float, weights->size), NULL);
+    weights_randomise(weights, 1);
+    Random random = random_seeded(5, 0);
+    tape.kernels->add(weights->data, random_floats(&random, weights->size), 0.03f, weights->size);
+    const Graph *graph = example_graph(tape.arena, examples, 1);
+    const Skeleton skeleton = energy_skeleton(tape.arena, graph);
+    Field field;
+    energy_prepare(&tape, &weights->energy, &graph, &field, 1);
+    const int size = 3 * graph->count;
+    const float *clean = (float *)example_conformer(tape.arena, examples, 1, graph, 0);
+    float *xyz[2] = {random_floats(&random, COUNT * size)}, energies[2][COUNT];
+    for (int i = 0; i < COUNT * size; i++)
+        xyz[0][i] = clean[i % size] + 0.05f * xyz[0][i];
+    xyz[1] = COPY(tape.arena, float, xyz[0], COUNT *size);
+    const Terms wall = {.count = 1, .atoms = (int[]){0, 3}, .parameters = (float[LANES]){3}};
+    for (int side = 0; side < 2; side++) {
+        tape.gpu = side ? working_gpu(*state) : NULL;
+        energy_relax(
+            &tape, energies[side], (Vec3 *)xyz[side], COUNT, &field, &skeleton,
+            (Relaxation){
+                .most_steps = 8, .tolerance = 1e-3f, .ceiling = INFINITY, .tether = 1, .walls = wall});
+    }
+    assert_int_equal(gpu_tally(tape.gpu).jobs, 1);
+    assert_close(energies[1], energies[0], COUNT, 0.01f);
+    assert_close(xyz[1], xyz[0], COUNT * size, 0.01f);
+}
+
 static void keep_progress(const langmol_progress *progress, void *latest) {
     *(langmol_progress *)latest = *progress;
 }
@@ -284,6 +318,7 @@ static int run_on(void *driver) {
         cmocka_unit_test_prestate(ensembles_match_the_cpu, driver),
         cmocka_unit_test_prestate(jittered_searches_draw_the_same_numbers, driver),
 
+        cmocka_unit_test_prestate(minimising_matches_the_cpu, driver),
         cmocka_unit_test_prestate(training_matches_the_cpu, driver),
         cmocka_unit_test_prestate(text_models_match_the_cpu, driver),
         cmocka_unit_test_prestate(auto_waits_until_the_gpu_pays, driver)};

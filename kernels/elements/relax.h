@@ -1,9 +1,9 @@
 /* L-BFGS with one conformer per lane; a lane that finishes takes the next conformer.
  * The variables are each atom's place in its body, and each joint's turn and shift. They are redundant, but a
  * torsion then moves along its arc and has a step size of its own, which saves most of the steps. */
-#include "cpu/energy.h"
+#pragma once
 
-#include <string.h>
+#include "elements/field.h"
 
 static const float BEND_GIVE = 1.f / 100, SHIFT_GIVE = 1.f / 300;
 static const float WALL_STIFFNESS = 60;
@@ -28,37 +28,37 @@ typedef struct {
     Lanes curvatures[RELAX_MEMORY]; /* 1 / (move . change), or 0 for a pair that does not count */
     int newest;
     Lanes energy, reach, scale, recent_gain;
-    int conformer[LANES], steps[LANES], calm_steps[LANES];
+    int conformer[LANES_AT_ONCE], steps[LANES_AT_ONCE], calm_steps[LANES_AT_ONCE];
 } Relaxer;
 
-static inline Lanes choose(IntLanes mask, Lanes yes, Lanes no) {
-    return keep_where(mask, yes) + keep_where(~mask, no);
+SHARED Lanes choose(IntLanes mask, Lanes yes, Lanes no) {
+    return keep_where(mask, yes) + keep_where(lanes_not(mask), no);
 }
 
-static inline Points choose_points(IntLanes mask, Points yes, Points no) {
+SHARED Points choose_points(IntLanes mask, Points yes, Points no) {
     return (Points){choose(mask, yes.x, no.x), choose(mask, yes.y, no.y), choose(mask, yes.z, no.z)};
 }
 
-static inline Lanes lanes_min(Lanes a, Lanes b) {
+SHARED Lanes lanes_min(Lanes a, Lanes b) {
     return -lanes_max(-a, -b);
 }
 
-static inline Points rotated(const Body *body, Points v) {
+SHARED Points rotated(const Body *body, Points v) {
     return points_along(points_along(points_scale(body->columns[0], v.x), body->columns[1], v.y),
                         body->columns[2], v.z);
 }
 
-static inline Points rotated_back(const Body *body, Points v) {
+SHARED Points rotated_back(const Body *body, Points v) {
     return (Points){points_dot(body->columns[0], v), points_dot(body->columns[1], v),
                     points_dot(body->columns[2], v)};
 }
 
-static inline Points pivot_of(const Relaxer *r, const Joint *joint) {
+SHARED Points pivot_of(const Relaxer *r, const Joint *joint) {
     return points_scale(points_add(r->start[joint->inner], r->start[joint->outer]), splat(0.5f));
 }
 
 /* Turns are Cayley's: twice the tangent of half the angle, which needs no trigonometry. */
-static void place(Relaxer *r, const Points *variables) {
+SHARED void place(Relaxer *r, const Points *variables) {
     const Lanes one = splat(1), zero = splat(0);
     const Body still = {.columns = {{one, zero, zero}, {zero, one, zero}, {zero, zero, one}}};
     r->bodies[0] = still;
@@ -69,7 +69,7 @@ static void place(Relaxer *r, const Points *variables) {
         const Points half = points_scale(variables[r->atoms + 2 * j], splat(0.5f)),
                      pivot = pivot_of(r, joint);
         const Lanes scale = 2 / (1 + points_dot(half, half));
-#pragma GCC unroll 3
+        UNROLL(3)
         for (int c = 0; c < 3; c++) {
             const Points aside = points_cross(half, still.columns[c]);
             body->columns[c] = rotated(
@@ -86,7 +86,7 @@ static void place(Relaxer *r, const Points *variables) {
     }
 }
 
-static Lanes add_restraints(Relaxer *r) {
+SHARED Lanes add_restraints(Relaxer *r) {
     const Terms walls = r->relaxation->walls;
     Lanes energy = splat(0);
     for (int i = 0; i < r->atoms && r->relaxation->tether > 0; i++) {
@@ -106,9 +106,9 @@ static Lanes add_restraints(Relaxer *r) {
     return energy;
 }
 
-static Lanes evaluate_trial(Relaxer *r) {
+SHARED Lanes evaluate_trial(Relaxer *r) {
     place(r, r->trial);
-    Lanes energy = IN_VARIANT(field_energy)(r->gradient, r->x, r->field_scratch, r->field);
+    Lanes energy = field_energy(r->gradient, r->x, r->field_scratch, r->field);
     energy += add_restraints(r);
     for (int i = 0; i < r->atoms; i++) {
         Body *body = &r->bodies[r->skeleton->body_of[i]];
@@ -133,20 +133,20 @@ static Lanes evaluate_trial(Relaxer *r) {
     return energy;
 }
 
-static Lanes dot(const Points *a, const Points *b, int size) {
+SHARED Lanes dot(const Points *a, const Points *b, int size) {
     Points sums = {0};
     for (int i = 0; i < size; i++)
         sums = (Points){sums.x + a[i].x * b[i].x, sums.y + a[i].y * b[i].y, sums.z + a[i].z * b[i].z};
     return sums.x + sums.y + sums.z;
 }
 
-static void add_scaled(Points *out, const Points *v, Lanes scale, int size) {
+SHARED void add_scaled(Points *out, const Points *v, Lanes scale, int size) {
     for (int i = 0; i < size; i++)
         out[i] = points_along(out[i], v[i], scale);
 }
 
 /* The first guess at the inverse Hessian. */
-static void precondition(const Relaxer *r, Points *out, const Points *v, Lanes scale) {
+SHARED void precondition(const Relaxer *r, Points *out, const Points *v, Lanes scale) {
     for (int i = 0; i < r->atoms; i++)
         out[i] = points_scale(v[i], scale * r->skeleton->give[i]);
     for (int j = 0, i = r->atoms; j < r->skeleton->joint_count; j++, i += 2) {
@@ -157,7 +157,7 @@ static void precondition(const Relaxer *r, Points *out, const Points *v, Lanes s
 }
 
 /* Even a step that went uphill tells the curvature. */
-static void remember(Relaxer *r, IntLanes counts) {
+SHARED void remember(Relaxer *r, IntLanes counts) {
     const int slot = r->newest = (r->newest + 1) % RELAX_MEMORY;
     Points *move = r->moves[slot], *change = r->changes[slot];
     for (int i = 0; i < r->size; i++) {
@@ -173,9 +173,10 @@ static void remember(Relaxer *r, IntLanes counts) {
 }
 
 /* Sets the next trial. Returns the gain that the full step promises. */
-static Lanes propose(Relaxer *r) {
+SHARED Lanes propose(Relaxer *r) {
     Lanes shares[RELAX_MEMORY], longest = splat(1e-20f);
-    memcpy(r->step, r->slope, sizeof(Points) * r->size);
+    for (int i = 0; i < r->size; i++)
+        r->step[i] = r->slope[i];
     for (int age = 0; age < RELAX_MEMORY; age++) {
         const int slot = (r->newest + RELAX_MEMORY - age) % RELAX_MEMORY;
         shares[slot] = r->curvatures[slot] * dot(r->moves[slot], r->step, r->size);
@@ -196,14 +197,14 @@ static Lanes propose(Relaxer *r) {
     return dot(r->step, r->slope, r->size) / 2;
 }
 
-static void set_lane(Points *points, int lane, const float v[3]) {
-    points->x[lane] = v[0];
-    points->y[lane] = v[1];
-    points->z[lane] = v[2];
+SHARED void set_lane(Points *points, int lane, const float v[3]) {
+    LANE(points->x, lane) = v[0];
+    LANE(points->y, lane) = v[1];
+    LANE(points->z, lane) = v[2];
 }
 
 /* Clears all that the lane remembers, so that no conformer depends on the one before it. */
-static void load(Relaxer *r, int lane, const float *xyz, int conformer) {
+SHARED void load(Relaxer *r, int lane, const float *xyz, int conformer) {
     static const float zero[3] = {0};
     xyz += (size_t)conformer * r->atoms * 3;
     for (int i = 0; i < r->size; i++) {
@@ -222,43 +223,46 @@ static void load(Relaxer *r, int lane, const float *xyz, int conformer) {
     }
     r->conformer[lane] = conformer;
     r->steps[lane] = r->calm_steps[lane] = 0;
-    r->scale[lane] = 0.5f;
+    LANE(r->scale, lane) = 0.5f;
 }
 
-static bool is_done(Relaxer *r, int lane, float promised) {
+SHARED bool is_done(Relaxer *r, int lane, float promised) {
     const Relaxation *limits = r->relaxation;
     r->calm_steps[lane] = promised < limits->tolerance ? r->calm_steps[lane] + 1 : 0;
-    const float hope = r->energy[lane] - 12 * (r->recent_gain[lane] + promised);
+    const float hope = LANE(r->energy, lane) - 12 * (LANE(r->recent_gain, lane) + promised);
     return ++r->steps[lane] > limits->most_steps || r->calm_steps[lane] == PATIENCE || !isfinite(promised) ||
            (r->steps[lane] > FIRST_VERDICT && hope > limits->ceiling);
 }
 
 /* Evaluates the trials and moves on to those that went downhill. */
-static void advance(Relaxer *r) {
+SHARED void advance(Relaxer *r) {
     const Lanes energy = evaluate_trial(r);
     IntLanes fresh = {0};
-    for (int lane = 0; lane < LANES; lane++)
-        fresh[lane] = r->steps[lane] == 0 ? -1 : 0;
+    for (int lane = 0; lane < LANES_AT_ONCE; lane++)
+        LANE(fresh, lane) = r->steps[lane] == 0 ? -1 : 0;
     const IntLanes better = fresh | (energy < r->energy + 1e-4f);
-    remember(r, ~fresh);
+    remember(r, lanes_not(fresh));
     for (int i = 0; i < r->size; i++) {
         r->at[i] = choose_points(better, r->trial[i], r->at[i]);
         r->slope[i] = choose_points(better, r->trial_slope[i], r->slope[i]);
     }
-    r->recent_gain = keep_where(~fresh, (r->recent_gain + keep_where(better, r->energy - energy)) / 2);
+    r->recent_gain =
+        keep_where(lanes_not(fresh), (r->recent_gain + keep_where(better, r->energy - energy)) / 2);
     r->energy = choose(better, energy, r->energy);
     const Lanes bolder = lanes_min(2 * r->reach + 0.1f, splat(LONGEST_REACH));
     r->reach = choose(fresh, splat(FIRST_REACH), choose(better, bolder, r->reach / 2));
 }
 
-static Points *take(float **scratch, int count) {
+SHARED Points *take(float **scratch, int count) {
     Points *taken = (Points *)*scratch;
     *scratch = (float *)(taken + count);
     return taken;
 }
 
-static void lay_out(Relaxer *r, float *scratch) {
-    memset(scratch, 0, sizeof(float) * relax_scratch(r->field, r->skeleton));
+SHARED void lay_out(Relaxer *r, float *scratch) {
+    const size_t floats = relax_scratch(r->field, r->skeleton) / LANES * LANES_AT_ONCE;
+    for (size_t i = 0; i < floats; i++)
+        scratch[i] = 0;
     Points **vectors[] = {&r->at, &r->slope, &r->trial, &r->trial_slope, &r->step};
     for (size_t v = 0; v < sizeof vectors / sizeof *vectors; v++)
         *vectors[v] = take(&scratch, r->size);
@@ -274,8 +278,8 @@ static void lay_out(Relaxer *r, float *scratch) {
     r->field_scratch = scratch;
 }
 
-void IN_VARIANT(relax)(float *energies, float *xyz, int count, float *scratch, const Field *field,
-                       const Skeleton *skeleton, const Relaxation *relaxation) {
+SHARED void relax(float *energies, float *xyz, int count, float *scratch, const Field *field,
+                  const Skeleton *skeleton, const Relaxation *relaxation) {
     Relaxer r = {.field = field,
                  .skeleton = skeleton,
                  .relaxation = relaxation,
@@ -283,8 +287,8 @@ void IN_VARIANT(relax)(float *energies, float *xyz, int count, float *scratch, c
                  .size = field->atoms.count + 2 * skeleton->joint_count};
     lay_out(&r, scratch);
     int next = 0, finished = 0;
-    bool idle[LANES] = {0}; /* such lanes go on with a copy, whose result nobody reads */
-    for (int lane = 0; lane < LANES && count > 0; lane++) {
+    bool idle[LANES_AT_ONCE] = {0}; /* such lanes go on with a copy, whose result nobody reads */
+    for (int lane = 0; lane < LANES_AT_ONCE && count > 0; lane++) {
         idle[lane] = next == count;
         load(&r, lane, xyz, idle[lane] ? 0 : next++);
     }
@@ -292,16 +296,19 @@ void IN_VARIANT(relax)(float *energies, float *xyz, int count, float *scratch, c
         advance(&r);
         const Lanes promised = propose(&r);
         bool placed = false;
-        for (int lane = 0; lane < LANES; lane++) {
-            if (!is_done(&r, lane, promised[lane]) || idle[lane])
+        for (int lane = 0; lane < LANES_AT_ONCE; lane++) {
+            if (!is_done(&r, lane, LANE(promised, lane)) || idle[lane])
                 continue;
             if (!placed)
                 place(&r, r.at);
             placed = true;
             float *out = xyz + (size_t)r.conformer[lane] * r.atoms * 3;
-            for (int i = 0; i < r.atoms; i++, out += 3)
-                memcpy(out, (float[]){r.x[i].x[lane], r.x[i].y[lane], r.x[i].z[lane]}, 3 * sizeof(float));
-            energies[r.conformer[lane]] = r.energy[lane];
+            for (int i = 0; i < r.atoms; i++) {
+                *out++ = LANE(r.x[i].x, lane);
+                *out++ = LANE(r.x[i].y, lane);
+                *out++ = LANE(r.x[i].z, lane);
+            }
+            energies[r.conformer[lane]] = LANE(r.energy, lane);
             finished++;
             idle[lane] = next == count;
             if (!idle[lane])
