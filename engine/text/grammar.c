@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { WHOLES = 100, MOST_NUMERAL_TOKENS = 11200 }; /* every string of one to four digits, and more */
+enum { WHOLES = 100, NUMERAL_CHARACTERS = 3 * WHOLES + 10000 * ESMI_DECIMALS };
 
 typedef struct {
     Arena *arena;
@@ -63,7 +63,7 @@ static bool cuts_at_digits(Arena *arena, const Bpe *bpe) {
 }
 
 bool numerals_build(Arena *arena, Numerals *numerals, const Bpe *bpe, int decimals) {
-    *numerals = (Numerals){.listed = {0, NEW_UNSET(arena, int, MOST_NUMERAL_TOKENS + WHOLES)}};
+    *numerals = (Numerals){.listed = {0, NEW_UNSET(arena, int, NUMERAL_CHARACTERS)}};
     Grower grower = {.arena = arena, .bpe = bpe, .listed = &numerals->listed};
     char text[16];
     for (int fractional = 0; fractional < 2; fractional++) {
