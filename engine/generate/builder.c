@@ -44,6 +44,6 @@ void builder_keep(Builder *builder, const Candidates *pool, int wanted) {
                            &builder->random);
         pool = &samples;
     }
-    select_conformers(&builder->tape, &builder->kept, pool, wanted, &builder->symmetry,
-                      (float)builder->options->prune, &builder->random);
+    select_conformers(&builder->tape, &builder->kept, pool, wanted, &builder->symmetry, &builder->selection,
+                      &builder->random);
 }

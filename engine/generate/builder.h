@@ -17,6 +17,7 @@ typedef struct {
     Isomer isomer; /* the input's, with what it leaves open settled as the search goes */
     Core core;
     Symmetry symmetry;
+    Selection selection;
     const Checks *checks[2]; /* the usual ones, and those that allow for strain */
     Random random;
     double deadline;

@@ -2,6 +2,7 @@
  * the lowest, which finds the folded shapes that a decoder rarely draws. */
 #include "generate/minima.h"
 
+#include "generate/adjustments.h"
 #include "generate/beam.h"
 #include "generate/hydrogens.h"
 #include "generate/styles.h"
@@ -10,10 +11,12 @@
 
 enum { BROOD = 48, TRIES_PER_CHILD = 6, BARREN_BROODS = 2 };
 static const float LEAST_BUDGET = 100; /* relaxations */
-static const float BUDGET_PER_KEPT = 8;
-static const float DECODER_SHARE = 0.4f;
-static const float PARENT_TEMPERATURE = 1; /* kcal/mol */
-static const float RING_SHARE = 0.15f;     /* of children */
+static const float BUDGET_PER_KEPT = 6;
+static const float DECODER_SHARE = 0.25f;
+static const float PARENT_TEMPERATURE = 1.6f; /* kcal/mol */
+static const float RING_SHARE = 0.15f;        /* of children */
+static const float FLAP_SHARE = 0.15f;
+static const float JITTER = 0.03f; /* radians; a start that is exactly flat would stay on its saddle */
 static const float MIRROR_SHARE = 0.05f;
 static const float GIFT_SHARE = 0.5f; /* of changed torsions */
 static const float FLIP_SHARE = 0.1f;
@@ -46,7 +49,8 @@ static void draw_from_decoder(Search *search, const DecoderWeights *weights, int
         decoding_begin(tape, weights, builder->graph, &builder->isomer, &builder->core,
                        builder->canonical.classes, STYLES[options->style].decoder_source);
     const int searches = (wanted + LARGEST_POOL - 1) / LARGEST_POOL;
-    const BeamSettings settings = {.width = wanted / searches, .sampling = style_sampling(options)};
+    const BeamSettings settings = {
+        .width = wanted / searches, .sampling = style_sampling(options), .jitter = JITTER};
     bool exhaustive = false;
     for (int s = 0; s < searches && !exhaustive; s++) {
         const ArenaMark mark = arena_mark(tape->arena);
@@ -120,6 +124,28 @@ static bool is_tangled(const Graph *graph, const Vec3 *xyz) {
     return false;
 }
 
+/* Appends a child to the brood, and gives its torsions. Returns false if it is like one seen before. */
+static bool add_child(const Search *search, Candidates *brood, Bearing *turns, int parent) {
+    const Minima *minima = &search->minima;
+    const Rotors *rotors = &minima->rotors;
+    Vec3 *xyz = candidate_xyz(brood, brood->count);
+    if (rotors->flap_count && (!rotors->free_count || random_uniform(search->random) < FLAP_SHARE)) {
+        const int *atoms = rotors->flaps[random_below(search->random, rotors->flap_count)];
+        const float angle =
+            (40 + 70 * random_uniform(search->random)) * (random_below(search->random, 2) ? DEGREE : -DEGREE);
+        candidates_append(brood, &minima->found, parent);
+        flap_ring_atom(xyz, minima->builder->graph, atoms[0], atoms[1], atoms[2], angle);
+        rotors_measure(rotors, turns, xyz);
+        return !is_known(search, turns);
+    }
+    const int base = mutate(search, memcpy(turns, minima_turns(minima, parent), rotors->count), parent);
+    candidates_append(brood, &minima->found, base);
+    if (is_known(search, turns))
+        return false;
+    rotors_set(rotors, xyz, minima_turns(minima, base), turns);
+    return true;
+}
+
 /* Returns how many new minima the brood gave. */
 static int breed(Search *search) {
     Minima *minima = &search->minima;
@@ -133,14 +159,9 @@ static int breed(Search *search) {
     Candidates brood = candidates_new(arena, size, minima->found.atoms);
     for (int tries = 0; tries < TRIES_PER_CHILD * size && brood.count < size; tries++) {
         const int parent = draw_parent(search->random, cumulative, minima->found.count);
-        Bearing *turns = memcpy(search->tried + (size_t)search->tried_count * rotors->count,
-                                minima_turns(minima, parent), rotors->count);
-        const int base = mutate(search, turns, parent);
-        if (is_known(search, turns))
-            continue;
-        candidates_append(&brood, &minima->found, base);
-        rotors_set(rotors, candidate_xyz(&brood, brood.count - 1), minima_turns(minima, base), turns);
-        if (is_tangled(minima->builder->graph, candidate_xyz(&brood, brood.count - 1)))
+        Bearing *turns = search->tried + (size_t)search->tried_count * rotors->count;
+        if (!add_child(search, &brood, turns, parent) ||
+            is_tangled(minima->builder->graph, candidate_xyz(&brood, brood.count - 1)))
             brood.count--;
         else
             search->tried_count++;
@@ -163,7 +184,8 @@ void search_with_energy(Builder *builder, const DecoderWeights *decoder, const E
     draw_from_decoder(&search, decoder, (int)(DECODER_SHARE * (float)budget));
     if (search.minima.found.count == 0)
         return;
-    for (int barren = 0; search.budget > 0 && barren < BARREN_BROODS && search.minima.rotors.free_count > 0 &&
+    for (int barren = 0; search.budget > 0 && barren < BARREN_BROODS &&
+                         search.minima.rotors.free_count + search.minima.rotors.flap_count > 0 &&
                          !builder_is_late(builder);)
         barren = breed(&search) ? 0 : barren + 1;
     minima_select(&search.minima);

@@ -86,6 +86,7 @@ langmol_status fragment_generate(Arena *arena, FragmentEnsemble *ensemble, const
     TRY(core_build(arena, &builder.core, &builder.isomer, graph, molecule, error));
     ensemble->anchored = builder.core.count > 0;
     builder.random = random_seeded(options->seed, builder.canonical.identity);
+    builder.selection = (Selection){.prune = (float)options->prune, .apart = INFINITY, .least_gain = 0.003f};
     builder.checks[false] = checks_prepare(arena, graph, false);
     builder.kept = candidates_new(arena, options->conformers, graph->count);
     if (options->conformers > 1)

@@ -4,7 +4,11 @@
 
 #include <string.h>
 
-static const float TOLERANCE = 0.002f;
+static const float FULL_SIZE = 20;
+static const float SAME = 0.4f;
+static const float APART = 1.4f;
+static const float LEAST_GAIN = 0.13f;
+static const float TOLERANCE = 0.004f;
 static const float CEILING = 8; /* in kcal/mol above the lowest minimum */
 static const float WEIGHT_SCALE = 4;
 static const float WINDOW = 5.5f;
@@ -83,7 +87,9 @@ static bool insert(Minima *minima, const Candidates *relaxed, int index) {
 int minima_add(Minima *minima, Candidates *starts) {
     Builder *builder = minima->builder;
     const ArenaMark mark = arena_mark(builder->tape.arena);
-    const Relaxation relaxation = {200, TOLERANCE, minima->lowest + CEILING, 0, minima->walls};
+    const Relaxation relaxation = {
+        200, TOLERANCE * powf(min_float(1, (float)builder->graph->heavy_count / FULL_SIZE), 3),
+        minima->lowest + CEILING, 0, minima->walls};
     energy_relax(&builder->tape, starts->scores, starts->xyz, starts->count, &minima->field,
                  &minima->skeleton, relaxation);
     Candidates low = *starts, sound = candidates_new(builder->tape.arena, starts->count, starts->atoms);
@@ -119,6 +125,12 @@ static Candidates weighted_pool(const Minima *minima, const Ranked *ranked, int 
     return pool;
 }
 
+/* Small molecules have few minima and close ones, so theirs are told apart more finely. */
+static Selection selection_for(const Graph *graph, float prune) {
+    const float size = min_float(1, (float)graph->heavy_count / FULL_SIZE), basin = 0.75f * size * size;
+    return (Selection){prune, SAME * basin, APART * basin, LEAST_GAIN * basin, basin};
+}
+
 void minima_select(Minima *minima) {
     Builder *builder = minima->builder;
     Arena *arena = builder->tape.arena;
@@ -136,6 +148,7 @@ void minima_select(Minima *minima) {
         weight_left += weight_at((float)ranked[c].key - minima->lowest);
     /* Selection compares every pair, so a large pool goes in parts, each with its share of the conformers. */
     builder->kept.count = 0;
+    builder->selection = selection_for(builder->graph, builder->selection.prune);
     for (int first = 0, size = 0; first < count && builder->kept.count < wanted; first += size) {
         const ArenaMark mark = arena_mark(arena);
         size = min_int(count - first, 2 * LARGEST_POOL / images);

@@ -2,6 +2,8 @@
 
 #include "chem/rings.h"
 
+#include <string.h>
+
 static bool is_end_atom(const Graph *graph, int atom) {
     return graph->atoms[atom].degree == 1;
 }
@@ -57,6 +59,16 @@ static void add_ring_rotors(Rotors *rotors, const Graph *graph, int b) {
             (Rotor){{atom->links[0].atom, atom->links[1].atom, b, atom->links[2].atom}, 0, 1, false};
 }
 
+static void add_flap(Rotors *rotors, const Graph *graph, int own) {
+    const Atom *atom = &graph->atoms[own];
+    int sides[MAX_DEGREE], count = 0;
+    for (const Link *link = atom->links; link < atom->links + atom->heavy_degree; link++)
+        if (link->type == BOND_SINGLE && link_ring_size(graph, link) > 3)
+            sides[count++] = link->atom;
+    if (count == 2 && atom->ring_bonds == 2)
+        memcpy(rotors->flaps[rotors->flap_count++], (int[]){sides[0], own, sides[1]}, sizeof *rotors->flaps);
+}
+
 /* 2 if the centre has like arms outside rings, 1 if only in a ring, else 0. */
 static int twin_arms(const Canonical *canonical, const Atom *atom) {
     int found = 0;
@@ -94,12 +106,16 @@ Rotors rotors_find(Arena *arena, const Canonical *canonical, const Skeleton *ske
                      0,
                      0,
                      NEW_UNSET(arena, Rotor, 4 * graph->count),
+                     0,
+                     arena_allocate(arena, sizeof *rotors.flaps * graph->heavy_count),
                      is_plainly_achiral(canonical)};
     for (int body = 1; body <= skeleton->joint_count; body++)
         add_free_rotor(&rotors, canonical, body);
     rotors.free_count = rotors.count;
-    for (int i = 0; i < graph->heavy_count; i++)
+    for (int i = 0; i < graph->heavy_count; i++) {
         add_ring_rotors(&rotors, graph, i);
+        add_flap(&rotors, graph, i);
+    }
     return rotors;
 }
 

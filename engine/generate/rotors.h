@@ -16,7 +16,9 @@ typedef struct {
     int atom_count;
     int count, free_count; /* ring bonds come last */
     Rotor *items;
-    bool mirrors; /* every conformer's mirror image is one of the same isomer */
+    int flap_count;
+    int (*flaps)[3]; /* ring atoms that can fold either way, each between its ring neighbours */
+    bool mirrors;    /* every conformer's mirror image is one of the same isomer */
 } Rotors;
 
 /* An angle in 256ths of a turn, so that differences wrap by themselves. */

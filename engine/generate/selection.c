@@ -3,8 +3,6 @@
 #include "base/groups.h"
 #include "generate/rmsd_matrix.h"
 
-static const float LEAST_GAIN =
-    0.003f; /* in RMSD, times the number wanted; below it a repeat serves better */
 static const float PRUNE_MARGIN = 0.002f; /* for the rounding of written coordinates */
 
 /* The pool as the RMSD kernel wants it. */
@@ -37,32 +35,46 @@ static void measure_row(const Tape *tape, float *row, const Packed *packed, cons
         row[i] = sqrtf(row[i]);
 }
 
-static float gain_of(const float *row, const float *nearest, const Candidates *pool) {
+static float gain_of(const float *row, const float *nearest, const Candidates *pool, const Selection *rules) {
+    const float same = rules->same, apart = rules->apart;
     float gain = 0;
     for (int c = 0; c < pool->count; c++)
-        gain += pool->weights[c] * max_float(0, nearest[c] - row[c]);
+        gain += pool->weights[c] * max_float(0, min_float(nearest[c], apart) - max_float(row[c], same));
     return gain;
 }
 
 /* Gains only fall as more are kept, so an old one that is below the best need not be worked out again. */
 static int most_gainful(Tensor rmsd, const float *nearest, float *gains, const Candidates *pool,
-                        float prune) {
+                        const Selection *rules) {
     int best = NONE;
     for (int c = 0; c < pool->count; c++) {
-        if (nearest[c] < prune + PRUNE_MARGIN || (best != NONE && gains[c] <= gains[best]))
+        if (nearest[c] < rules->prune + PRUNE_MARGIN || (best != NONE && gains[c] <= gains[best]))
             continue;
-        gains[c] = gain_of(tensor_row(rmsd, c), nearest, pool);
+        gains[c] = gain_of(tensor_row(rmsd, c), nearest, pool, rules);
         best = best == NONE || gains[c] > gains[best] ? c : best;
     }
     return best;
 }
 
+/* Repeats go to the middle of crowded basins. */
+static void weigh_by_crowd(float *weights, Tensor rmsd, const Candidates *pool, float basin) {
+    for (int a = 0; a < pool->count; a++) {
+        float crowd = 0;
+        for (int c = 0; c < pool->count; c++)
+            crowd += tensor_row(rmsd, a)[c] < basin ? pool->weights[c] : 0;
+        weights[a] = pool->weights[a] * square(crowd);
+    }
+}
+
 /* Stops early once the best gain falls below `least_gain`. */
 static void add_distinct(Tape *tape, Candidates *kept, const Candidates *pool, int wanted,
-                         const Symmetry *symmetry, float prune, float least_gain) {
+                         const Symmetry *symmetry, const Selection *rules, float least_gain,
+                         float *repeat_weights) {
     const Packed packed = pack_pool(tape->arena, pool, symmetry);
     const Tensor rmsd = rmsd_matrix(tape, packed.lanes, pool->count, symmetry),
                  scratch = tape_constant(tape, 3, rmsd.width);
+    if (rules->prune == 0 && rules->basin > 0)
+        weigh_by_crowd(repeat_weights, rmsd, pool, rules->basin);
     float *nearest = tensor_row(scratch, 0), *gains = tensor_row(scratch, 1), *row = tensor_row(scratch, 2);
     for (int c = 0; c < pool->count; c++)
         nearest[c] = gains[c] = INFINITY;
@@ -73,7 +85,7 @@ static void add_distinct(Tape *tape, Candidates *kept, const Candidates *pool, i
     }
     for (int added = 0; added < wanted; added++) {
         const int next =
-            kept->count == 0 ? candidates_best(pool) : most_gainful(rmsd, nearest, gains, pool, prune);
+            kept->count == 0 ? candidates_best(pool) : most_gainful(rmsd, nearest, gains, pool, rules);
         if (next == NONE || gains[next] < least_gain)
             return;
         candidates_append(kept, pool, next);
@@ -107,16 +119,19 @@ void select_independent(Candidates *kept, const Candidates *pool, int wanted, Ra
 }
 
 void select_conformers(Tape *tape, Candidates *kept, const Candidates *pool, int wanted,
-                       const Symmetry *symmetry, float prune, Random *random) {
+                       const Symmetry *symmetry, const Selection *rules, Random *random) {
     if (pool->count == 0)
         return;
     const double total = total_weight(pool);
     const int end = kept->count + wanted;
+    Candidates repeats = *pool;
+    repeats.weights = COPY(tape->arena, float, pool->weights, pool->count);
     if (end == 1)
         candidates_append(kept, pool, candidates_best(pool));
     else
-        add_distinct(tape, kept, pool, wanted, symmetry, prune,
-                     prune > 0 ? 0 : LEAST_GAIN * (float)total / (float)wanted);
-    if (prune == 0)
-        add_samples(kept, pool, end - kept->count, total, random);
+        add_distinct(tape, kept, pool, wanted, symmetry, rules,
+                     rules->prune > 0 ? 0 : rules->least_gain * (float)total / (float)wanted,
+                     repeats.weights);
+    if (rules->prune == 0)
+        add_samples(kept, &repeats, end - kept->count, total_weight(&repeats), random);
 }

@@ -8,6 +8,8 @@ static const float SOFTENING = 1.5f; /* added to squared distances, as charge cl
 static const float BUMP_RANGE = 6, FACING_RANGE = 4.5f;
 static const float SINE_FLOOR = 0.02f; /* fades a torsion out as one of its angles straightens */
 
+enum { PAIR_RUN = 32 };
+
 typedef struct __attribute__((may_alias)) {
     Points unit[2], d_unit[2];
     Lanes length, stretch, d_stretch;
@@ -189,52 +191,74 @@ INLINED Lanes add_centres(const Work *work) {
     return energy;
 }
 
-/* Adds the pair's energy, and returns twice its slope in the squared distance. */
-INLINED Lanes add_pair(const Work *work, Lanes *energy, int t, Lanes squared) {
+/* Each adds its part of a pair's energy, and returns twice its slope in the squared distance. */
+INLINED Lanes add_long_range(const Work *work, Lanes *energy, int t, int i, Lanes inverse) {
     const Terms terms = work->field->pairs, atoms = work->field->atoms;
-    const int i = terms.atoms[2 * t], j = terms.atoms[2 * t + 1];
+    const int j = terms.atoms[2 * t + 1];
     const float *p = terms.parameters + t * LANES, *first = atoms.parameters + i * LANES,
                 *second = atoms.parameters + j * LANES;
-    const Lanes inverse2 = 1 / (squared + SOFTENING), inverse = lanes_sqrt(inverse2),
-                inverse3 = inverse * inverse2;
+    const Lanes inverse2 = inverse * inverse, inverse3 = inverse * inverse2;
     const Lanes coulomb = first[0] * second[0] * p[5] * inverse, cubic = p[6] * inverse3;
     const Lanes dispersion = first[1] * second[1] * inverse3 * inverse3;
-    /* Powers of one parabola are bumps of five widths, at a product each. */
-    const Lanes near = lanes_relu(1 - squared * (1 / (BUMP_RANGE * BUMP_RANGE)));
-    Lanes bumps[5] = {near * near};
-    for (int k = 1; k < 5; k++)
-        bumps[k] = bumps[k - 1] * bumps[k - 1];
-    Lanes sum = coulomb + cubic - dispersion, d_near = splat(p[4]);
-    for (int k = 0; k < 5; k++) {
-        sum += p[k] * bumps[k];
-        learn(work, terms, t, k, bumps[k]);
-    }
-    for (int k = 3; k >= 0; k--)
-        d_near = p[k] + (bumps[k] + bumps[k]) * d_near;
-    *energy += sum;
+    *energy += coulomb + cubic - dispersion;
     learn(work, terms, t, 5, first[0] * second[0] * inverse);
     learn(work, terms, t, 6, inverse3);
     learn(work, atoms, i, 0, second[0] * p[5] * inverse);
     learn(work, atoms, j, 0, first[0] * p[5] * inverse);
     learn(work, atoms, i, 1, -second[1] * inverse3 * inverse3);
     learn(work, atoms, j, 1, -first[1] * inverse3 * inverse3);
-    return (6 * dispersion - 3 * cubic - coulomb) * inverse2 - 4 / (BUMP_RANGE * BUMP_RANGE) * near * d_near;
+    return (6 * dispersion - (3 * cubic + coulomb)) * inverse2;
+}
+
+/* Powers of one parabola are bumps of five widths, at a product each. */
+INLINED Lanes add_bumps(const Work *work, Lanes *energy, int t, Lanes near) {
+    const Terms terms = work->field->pairs;
+    const float *p = terms.parameters + t * LANES;
+    Lanes bump = near, sum = splat(0), slope = splat(0);
+    for (int k = 0; k < 5; k++) {
+        bump *= bump;
+        sum += p[k] * bump;
+        slope += p[k] * (float)(2 << k) * bump;
+        learn(work, terms, t, k, bump);
+    }
+    *energy += sum;
+    return slope * (-2 / (BUMP_RANGE * BUMP_RANGE) / (near + 1e-6f));
+}
+
+/* A few pairs of one atom, in short passes: as one chain, a pair's arithmetic leaves the processor waiting.
+ */
+INLINED void add_pair_run(const Work *work, Lanes *energy, int i, int first, int count) {
+    const int *atoms = work->field->pairs.atoms + 2 * first;
+    const Points at = work->x[i];
+    Lanes near[PAIR_RUN], slopes[PAIR_RUN];
+    for (int k = 0; k < count; k++) {
+        const Points span = points_sub(at, work->x[atoms[2 * k + 1]]);
+        const Lanes squared = points_dot(span, span);
+        near[k] = lanes_relu(1 - squared * (1 / (BUMP_RANGE * BUMP_RANGE)));
+        slopes[k] = 1 / lanes_sqrt(squared + SOFTENING);
+    }
+    for (int k = 0; k < count; k++)
+        slopes[k] = add_long_range(work, energy, first + k, i, slopes[k]);
+    for (int k = 0; k < count; k++)
+        slopes[k] += add_bumps(work, energy, first + k, near[k]);
+    Points own = work->gradient[i];
+    for (int k = 0; k < count; k++) {
+        const int j = atoms[2 * k + 1];
+        const Points pull = points_scale(points_sub(at, work->x[j]), slopes[k]);
+        own = points_add(own, pull);
+        work->gradient[j] = points_sub(work->gradient[j], pull);
+    }
+    work->gradient[i] = own;
 }
 
 INLINED Lanes add_pairs(const Work *work) {
     const Terms terms = work->field->pairs;
     Lanes energy = splat(0);
-    for (int t = 0; t < terms.count;) {
-        const int i = terms.atoms[2 * t];
-        Points own = work->gradient[i];
-        for (; t < terms.count && terms.atoms[2 * t] == i; t++) {
-            const int j = terms.atoms[2 * t + 1];
-            const Points span = points_sub(work->x[i], work->x[j]);
-            const Points pull = points_scale(span, add_pair(work, &energy, t, points_dot(span, span)));
-            own = points_add(own, pull);
-            work->gradient[j] = points_sub(work->gradient[j], pull);
-        }
-        work->gradient[i] = own;
+    for (int t = 0, count = 0; t < terms.count; t += count) {
+        for (count = 1; count < PAIR_RUN && t + count < terms.count &&
+                        terms.atoms[2 * (t + count)] == terms.atoms[2 * t];)
+            count++;
+        add_pair_run(work, &energy, terms.atoms[2 * t], t, count);
     }
     return energy;
 }
