@@ -82,7 +82,7 @@ def speed(bench: Bench) -> None:
 def shapes(bench: Bench) -> None:
     rows = []
     for shape in SHAPES:
-        cost = decode(bench, shape, "BF16", "CO methanol\n", CONFORMERS)
+        cost = decode(bench, shape, "BF16", "CO methanol\n", CONFORMERS, "--refine-steps", "0")
         rate = CONFORMERS * cost["tokens"] / cost["cpu"]
         rows.append([shape, f"{cost['parameters'] / 1e6:,.0f} M", rounded(rate)])
     bench.table("text shapes", "Shape | Parameters | Tokens per CPU second", rows)

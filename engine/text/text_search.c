@@ -141,6 +141,8 @@ langmol_status search_with_text(Builder *builder, const langmol_model *model,
                                 const langmol_molecule *molecule, langmol_error *error) {
     if (builder->core.count)
         return FAIL(error, LANGMOL_BAD_ARGUMENT, "a text model cannot hold a core");
+    if (builder->options->search == LANGMOL_SEARCH_TREE || builder->options->search == LANGMOL_SEARCH_ENERGY)
+        return FAIL(error, LANGMOL_BAD_ARGUMENT, "a text model has only --search plain");
     Search search = {
         .builder = builder,
         .model = model,

@@ -219,6 +219,7 @@ def test_what_a_text_model_cannot_do_is_not_handed_on(tmp_path):
     done = generate("C" * 200, "--model", tmp_path, status=1)
     assert "the text model's context is 2048" in done.stderr
     assert not done.stdout
+    assert "only --search plain" in generate("CO", "--model", tmp_path, "--search", "tree", status=1).stderr
     assert "needs a text model" in generate("CO", "--decoding", "unconstrained", status=2).stderr
 
 
