@@ -184,6 +184,12 @@ langmol_status langmol_refine(float *coordinates, const char **faults, int count
                               const langmol_molecule *molecule, const langmol_options *options,
                               langmol_error *error);
 
+/* The learned energy of conformers as they are, in kcal/mol above the lowest of them. The parts of a salt do
+ * not act on each other. */
+langmol_status langmol_energies(float *energies, const float *coordinates, int count,
+                                const langmol_model *model, const langmol_molecule *molecule,
+                                langmol_error *error);
+
 /* ---- Evaluating ---- */
 
 /* Conformers that share one atom order. */
