@@ -44,7 +44,7 @@ if(LANGMOL_CUDA)
   endif()
 endif()
 
-add_compile_options(-fno-math-errno -Wall -Wextra -Wno-psabi -Wno-missing-field-initializers)
+add_compile_options(-fno-math-errno -Wall -Wextra -Wno-psabi)
 if(LANGMOL_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -g)
   add_link_options(-fsanitize=address,undefined)

@@ -18,9 +18,9 @@ typedef struct {
 } Request;
 
 static Bounds send_bounds(Tape *tape, Bounds bounds) {
-    Limits *const lists[] = {&bounds.lengths, &bounds.angles, &bounds.amide_contacts, &bounds.flat_centres,
-                             &bounds.flat_dihedrals};
-    for (int l = 0; l < COUNT_OF(lists); l++)
+    Limits *const lists[] = {&bounds.lengths,      &bounds.angles,         &bounds.amide_contacts,
+                             &bounds.flat_centres, &bounds.flat_dihedrals, NULL};
+    for (int l = 0; lists[l]; l++)
         lists[l]->items = SEND(tape, Limit, lists[l]->items, lists[l]->count);
     bounds.closest = SEND(tape, float, bounds.closest, bounds.atom_count *(bounds.atom_count - 1) / 2);
     return bounds;

@@ -220,17 +220,18 @@ Tensor decoder_step(Tape *tape, const DecoderWeights *weights, const Prompt *pro
     return tape_fetch(tape, decoder_read(tape, weights, prompt, base, input, cache));
 }
 
+/* The list ends with NULL. */
+static void place_each(Tape *tape, Tensor *const *tensors) {
+    for (; *tensors; tensors++)
+        **tensors = tape_place(tape, **tensors);
+}
+
 const DecoderWeights *decoder_place_step(Tape *tape, const DecoderWeights *weights) {
-    DecoderWeights *placed = COPY(tape->arena, DecoderWeights, weights, 1);
-    Tensor *const own[] = {&placed->view_relation, &placed->view_position, &placed->view_out,
-                           &placed->step_in,       &placed->step.norm,     &placed->torsion_out};
-    for (int t = 0; t < COUNT_OF(own); t++)
-        *own[t] = tape_place(tape, *own[t]);
-    for (Block *block = placed->step.blocks; block < placed->step.blocks + placed->step.count; block++) {
-        Tensor *const parts[] = {&block->attention_norm, &block->query,     &block->memory, &block->bias,
-                                 &block->output,         &block->feed_norm, &block->up,     &block->down};
-        for (int t = 0; t < COUNT_OF(parts); t++)
-            *parts[t] = tape_place(tape, *parts[t]);
-    }
-    return placed;
+    DecoderWeights *own = COPY(tape->arena, DecoderWeights, weights, 1);
+    place_each(tape, (Tensor *[]){&own->view_relation, &own->view_position, &own->view_out, &own->step_in,
+                                  &own->step.norm, &own->torsion_out, NULL});
+    for (Block *block = own->step.blocks; block < own->step.blocks + own->step.count; block++)
+        place_each(tape, (Tensor *[]){&block->attention_norm, &block->query, &block->memory, &block->bias,
+                                      &block->output, &block->feed_norm, &block->up, &block->down, NULL});
+    return own;
 }

@@ -66,7 +66,7 @@ static inline bool tape_has_failed(const Tape *tape) {
 /* Runs an element over rows and columns; `arguments` points to its struct. */
 void tape_launch(Tape *tape, Element element, const void *arguments, long rows, int columns);
 #define LAUNCH(tape, name, arguments, rows, columns)                                                         \
-    tape_launch(tape, ELEMENT_##name, _Generic(arguments, struct name *: arguments, const struct name *: arguments), rows, columns)
+    tape_launch(tape, ELEMENT_##name, (const struct name *){(arguments)}, rows, columns)
 
 Tensor tape_linear(Tape *tape, Tensor x, Tensor w);
 Tensor tape_gather(Tape *tape, Tensor table, const int *index, int rows, int terms);

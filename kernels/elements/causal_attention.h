@@ -22,20 +22,21 @@ typedef struct {
     float values[TEAM_CHANNELS];
 } Share;
 
-#define FOR_SHARE(i, c, member, width)                                                                       \
+/* Over each `i` of a Share, with its channel `c`. */
+#define FOR_SHARE(member, width)                                                                             \
     for (int i = 0, c = (member); i < TEAM_CHANNELS; i++, c += TEAM)                                         \
         if (c < (width))
 
 INLINED Share share_of(const float *head, int member, int width) {
     Share share = {{0}};
-    FOR_SHARE (i, c, member, width)
+    FOR_SHARE (member, width)
         share.values[i] = head[c];
     return share;
 }
 
 INLINED float team_dot(const Share *a, const float *b, int member, int width) {
     float sum = 0;
-    FOR_SHARE (i, c, member, width)
+    FOR_SHARE (member, width)
         sum += a->values[i] * b[c];
     return team_sum(sum);
 }
@@ -65,12 +66,12 @@ SHARED void attend_at(const struct attend *a, long row, int member) {
         const float *key = keys + 2L * half * (seen < a->sequences.shared ? seen : seen + skipped);
         const float score = scale * team_dot(&query, key, member, width), raised = lanes_max(score, top);
         const float kept = expf(top - raised), weight = expf(score - raised);
-        FOR_SHARE (i, c, member, width)
+        FOR_SHARE (member, width)
             sum.values[i] = sum.values[i] * kept + weight * key[half + c];
         total = total * kept + weight;
         top = raised;
     }
-    FOR_SHARE (i, c, member, width)
+    FOR_SHARE (member, width)
         a->out[row * width + c] = sum.values[i] / total;
     if (a->log_totals && member == 0)
         a->log_totals[row] = top + logf(total);
@@ -97,12 +98,12 @@ SHARED void attend_backward_at(const struct attend_backward *a, long row, int me
             expf(scale * team_dot(&query, a->memory + key, member, width) - a->log_totals[row]);
         const float d_score =
             scale * weight * (team_dot(&d_out, a->memory + value, member, width) - expected);
-        FOR_SHARE (i, c, member, width) {
+        FOR_SHARE (member, width) {
             d_query.values[i] += d_score * a->memory[key + c];
             scatter(a->d_memory + key + c, d_score * query.values[i]);
             scatter(a->d_memory + value + c, weight * d_out.values[i]);
         }
     }
-    FOR_SHARE (i, c, member, width)
+    FOR_SHARE (member, width)
         a->d_query[row * width + c] += d_query.values[i];
 }

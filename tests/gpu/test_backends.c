@@ -233,7 +233,7 @@ static Trial attempt(int operation, const Kernels *kernels, Stream *stream) {
     OPERATIONS[operation].run(&trial, kernels);
     for (int a = 0; a < trial.count; a++)
         trial.arrays[a] = RECEIVE(&trial.tape, float, trial.arrays[a], trial.sizes[a]);
-    if (tape_has_failed(&trial.tape))
+    if (stream && stream->problem)
         fail_msg("%s: %s", OPERATIONS[operation].name, stream->problem);
     return trial;
 }

@@ -154,9 +154,9 @@ static void a_layer_steps_downhill(void **state) {
     const Flow flow = {4,
                        1,
                        mobility,
-                       {1, (int[]){0, 1}, (float[LANES]){1.5f, 0.3f}, NULL},
-                       {1, (int[]){2, 3}, (float[LANES]){3, 0.05f, 0.02f, 0.04f}, NULL},
-                       {1, (int[]){0, 1, 2, 3}, (float[LANES]){1.2f, 0.01f}, NULL},
+                       {1, (int[]){0, 1}, (float[LANES]){1.5f, 0.3f}, NULL, NULL},
+                       {1, (int[]){2, 3}, (float[LANES]){3, 0.05f, 0.02f, 0.04f}, NULL, NULL},
+                       {1, (int[]){0, 1, 2, 3}, (float[LANES]){1.2f, 0.01f}, NULL, NULL},
                        schedule,
                        NULL};
     ((const Kernels *)*state)->flow(x, zeros(2 * 12 * LANES), NULL, &flow);

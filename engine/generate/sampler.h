@@ -1,4 +1,0 @@
-#pragma once
-
-#include "elements/sampler.h"
-#include "model/tokenizer.h"
