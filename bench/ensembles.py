@@ -3,12 +3,13 @@
 from harness import Bench, coverage_cells, evaluate
 
 SETS = {"geom-drugs-test": 0.75, "geom-qm9-test": 0.05}
+VARIANTS = [("--search", "tree"), ("--search", "plain"), ("--refine-steps", "0")]
 HEADS = "COV-R, % | AMR-R, Å | COV-P, % | AMR-P, Å"
 
 
 def run(bench: Bench) -> None:
     for name, delta in SETS.items():
-        files = {"langmol": bench.gas(name), "`--refine-steps 0`": bench.gas(name, "--refine-steps", 0)}
+        files = {"langmol": bench.gas(name), **{f"`{' '.join(own)}`": bench.gas(name, *own) for own in VARIANTS}}
         scores = {
             row: evaluate(bench.references(name), file, "--delta", delta) for row, file in files.items()
         }

@@ -12,7 +12,7 @@ USUAL_STEPS = 2
 
 def run(bench: Bench) -> None:
     sources: list[tuple[str, str, float, Path]] = [
-        *(("Decoder", name, delta, bench.gas(name, "--refine-steps", 0)) for name, delta in SETS.items()),
+        *(("Decoder", name, delta, bench.gas(name, "--refine-steps", "0")) for name, delta in SETS.items()),
         ("ETKDGv3", "geom-drugs-valid", 0.75, bench.etkdg("geom-drugs-valid")),
         ("ETKDGv3", "geom-qm9-test", 0.05, bench.etkdg("geom-qm9-test")),
     ]

@@ -12,7 +12,7 @@ from pathlib import Path
 from harness import ROOT, Bench
 
 USUAL = ["speed", "poses", "ensembles", "refining", "sampling"]
-SLOW = ["properties", "scaling", "ablations", "gpu"]
+SLOW = ["properties", "scaling", "ablations", "kernels", "gpu"]
 
 
 def main() -> None:

@@ -16,12 +16,12 @@ def run(bench: Bench) -> None:
         return bench.scratch / "bound.sdf"
 
     def point(name: str, *options: str | float) -> tuple[float, float]:
-        generated = bench.gas(name, *options) if name == GAS else bioactive(*options)
+        generated = bench.gas(name, "--search", "plain", *options) if name == GAS else bioactive(*options)
         score = evaluate(bench.references(name, None if name == GAS else lines), generated)
         return score["cov_p"], score["cov_r"]
 
     figure, axes = panels(2)
-    for panel, name, style in zip(axes, (GAS, BOUND), ("gas", "bioactive"), strict=True):
+    for panel, name, style in zip(axes, (GAS, BOUND), ("gas --search plain", "bioactive"), strict=True):
         usual = point(name)
         for option, values in SETTINGS.items():
             points = [point(name, f"--{option}", value) for value in values]
