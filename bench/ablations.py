@@ -10,7 +10,7 @@ from short_runs import train
 from xtb import calculate
 
 SET = "geom-drugs-valid"
-STEPS, CONFORMERS = 800, 20
+STEPS, CONFORMERS = 600, 10
 PAPER = json.loads((ROOT / "share" / "configs" / "algorithm-1.json").read_text())
 DEPARTURES = {
     "σ = 1 Å": ("least_sigma", "most_sigma", "most_atom_sigma"),  # noqa: RUF001

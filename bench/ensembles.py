@@ -9,7 +9,10 @@ HEADS = "COV-R, % | AMR-R, Å | COV-P, % | AMR-P, Å"
 
 def run(bench: Bench) -> None:
     for name, delta in SETS.items():
-        files = {"langmol": bench.gas(name), **{f"`{' '.join(own)}`": bench.gas(name, *own) for own in VARIANTS}}
+        files = {
+            "langmol": bench.gas(name),
+            **{f"`{' '.join(own)}`": bench.gas(name, *own) for own in VARIANTS},
+        }
         scores = {
             row: evaluate(bench.references(name), file, "--delta", delta) for row, file in files.items()
         }

@@ -9,7 +9,7 @@ from pathlib import Path
 from harness import Bench, langmol, timed
 
 ARITHMETIC = re.compile(r"v?(f?n?madd|f?n?msub|add|sub|mul|div|sqrt|max|min)\d*(ps|ss)\b")
-REPEATS = 15
+REPEATS = 60
 
 
 def operations(library: Path) -> dict[int, tuple[str, int]]:
@@ -42,8 +42,13 @@ def count(profile: Path, library: Path) -> Counter[str]:
 
 def run(bench: Bench) -> None:
     library = (Path(shutil.which("langmol") or "").resolve().parents[1] / "lib" / "liblangmol.so").resolve()
-    lines, output, profile = bench.lines("library", 20), bench.scratch / "out.sdf", bench.scratch / "profile"
-    raw = ("--dump-instr=yes", "--compress-pos=no", "--compress-strings=no", f"--callgrind-out-file={profile}")
+    lines, output, profile = bench.lines("library", 3), bench.scratch / "out.sdf", bench.scratch / "profile"
+    raw = (
+        "--dump-instr=yes",
+        "--compress-pos=no",
+        "--compress-strings=no",
+        f"--callgrind-out-file={profile}",
+    )
     timed("valgrind", "--tool=callgrind", *raw, *langmol(bench.smiles(lines), output, 50, "--threads", 1))
     flops = count(profile, library)
     many = langmol(bench.smiles(REPEATS * lines), output, 50, "--threads", 1)

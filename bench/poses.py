@@ -26,10 +26,10 @@ def samples(bench: Bench) -> dict[str, tuple[str, list[str]]]:
     platinum = (bench.data / f"{PLATINUM}.smi").read_text().splitlines(keepends=True)
     sizes = [(atoms(line), line) for line in platinum]
     return {
-        "Drug-like": (PLATINUM, bench.lines(PLATINUM, 100)),
-        "Fragments": (PLATINUM, [line for size, line in sizes if size <= 25][:30][: bench.most]),
-        "Macrocycles": (MACROCYCLES, bench.lines(MACROCYCLES, 5)),
-        "About 100 atoms": (PLATINUM, [line for size, line in sizes if 90 <= size <= 110][:5][: bench.most]),
+        "Drug-like": (PLATINUM, bench.lines(PLATINUM, 60)),
+        "Fragments": (PLATINUM, [line for size, line in sizes if size <= 25][:20][: bench.most]),
+        "Macrocycles": (MACROCYCLES, bench.lines(MACROCYCLES, 4)),
+        "About 100 atoms": (PLATINUM, [line for size, line in sizes if 90 <= size <= 110][:4][: bench.most]),
     }
 
 

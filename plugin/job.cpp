@@ -165,7 +165,8 @@ void Job::verify() {
         isomer = smiles_at(*mol, built);
 }
 
-void Job::apply_window() {
+// Where the learned energy does not reach.
+void Job::apply_force_field() {
     OBForceField *field = force_field_for(*mol);
     force_field = field->GetID();
     energies.assign(ensemble.count, INFINITY);
@@ -174,7 +175,13 @@ void Job::apply_window() {
         field->SetCoordinates(*mol);
         energies[kept[rank]] = field->Energy(false) / (field->GetUnit() == "kJ/mol" ? 4.184 : 1);
     }
-    const double limit = *std::min_element(energies.begin(), energies.end()) + *settings.energy_window;
+}
+
+void Job::apply_window() {
+    double lowest = INFINITY;
+    for (const int c : kept)
+        lowest = std::min(lowest, energies[c]);
+    const double limit = lowest + *settings.energy_window;
     kept.erase(std::remove_if(kept.begin(), kept.end(), [&](int c) { return !(energies[c] <= limit); }),
                kept.end());
     if (kept.empty())
@@ -184,6 +191,12 @@ void Job::apply_window() {
 
 void Job::finish() {
     verify();
+    if (ensemble.energies) {
+        energies.assign(ensemble.energies, ensemble.energies + ensemble.count);
+        force_field = "langmol";
+    } else if (settings.energy_window) {
+        apply_force_field();
+    }
     if (settings.energy_window)
         apply_window();
 }

@@ -29,6 +29,7 @@ public:
 
 private:
     void verify();
+    void apply_force_field();
     void apply_window();
 
     std::vector<int> kept;

@@ -139,6 +139,7 @@ Settings::Settings(Request request, OpenBabel::OBOp::OpMap *options) : refines(r
         throw std::invalid_argument("--refine runs on the CPU only");
     if (refines && engine.refine_steps == 0)
         throw std::invalid_argument("--refine needs at least one step");
+    engine.energies = energy_window.has_value();
     if (!model)
         model = load_model("default");
     transcript = Transcript::open(engine, model.get(), transcript_path);

@@ -5,6 +5,7 @@
 #include "record_template.h"
 #include "sdf_repeat.h"
 #include "smiles_marks.h"
+#include "text/esmi_line.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,11 +18,16 @@ static void put_file(const char *path, const void *head, size_t head_size, const
         abort();
 }
 
+static void take_esmi(const langmol_esmi *esmi, void *context) {
+    *(size_t *)context = strlen(esmi->prompt) + strlen(esmi->smiles) + strlen(esmi->title);
+}
+
 static void fuzz_text(const uint8_t *data, size_t size) {
     char *text = strndup((const char *)data, size);
     langmol_stereo *marks = malloc(sizeof *marks * strlen(text) + 1);
     smiles_marks(marks, text);
     size_t lines[2];
+    langmol_esmi_read(text, take_esmi, lines, NULL);
     sdf_read_repeat((double[6]){0}, text, text, 2);
     sdf_read_repeat((double[6]){0}, text + strlen(text) / 2, text, 2);
     if (template_locate(lines, text, 0, (float[6]){0}, 2))
