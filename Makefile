@@ -4,7 +4,7 @@ PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 JOBS ?= $(shell nproc)
 
 BUILD_PACKAGES = build-essential cmake pkg-config openbabel libopenbabel-dev libopenblas-dev libjansson-dev libxml2-dev libpcre2-dev
-TEST_PACKAGES = libcmocka-dev libxtb6 python3-pytest python3-rdkit python3-openbabel snakemake python3-torch python3-venv
+TEST_PACKAGES = libcmocka-dev xtb python3-pytest python3-rdkit python3-openbabel snakemake python3-torch python3-venv
 
 .PHONY: all demo test install deb weights clean
 

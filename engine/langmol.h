@@ -179,7 +179,8 @@ void langmol_queue_close(langmol_queue *queue);
 
 /* Polishes any program's conformers, [count][atom_count][3], in place. Each keeps its frame and the stereo
  * that its coordinates have. `faults` [count] gets NULL for each that was refined, and for each that had to
- * stay as it was, the reason. Of the options, the style and the refiner's steps count. */
+ * stay as it was, the reason. Of the options, the style, the refiner's steps and LANGMOL_SEARCH_ENERGY count.
+ */
 langmol_status langmol_refine(float *coordinates, const char **faults, int count, const langmol_model *model,
                               const langmol_molecule *molecule, const langmol_options *options,
                               langmol_error *error);

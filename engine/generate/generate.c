@@ -84,10 +84,7 @@ static langmol_status generate_task(Arena *arena, void *context, langmol_error *
         request->options->timeout > 0 ? clock_seconds() + request->options->timeout : INFINITY;
     TRY(options_validate(request->options, error));
     TRY(molecule_validate(arena, molecule, error));
-    for (int i = 0; i < molecule->atom_count; i++)
-        if (molecule->atoms[i].implicit_hydrogens)
-            return FAIL(error, LANGMOL_BAD_MOLECULE, "atom %d has implicit hydrogens: add them as atoms",
-                        i + 1);
+    TRY(molecule_require_hydrogens(molecule, error));
 
     int count = 0;
     const Fragment *fragments = molecule_fragments(arena, molecule, &count);
