@@ -9,19 +9,23 @@
 
 #include <string.h>
 
-enum { BROOD = 48, TRIES_PER_CHILD = 6, BARREN_BROODS = 2 };
-static const float LEAST_BUDGET = 100; /* relaxations */
-static const float BUDGET_PER_KEPT = 6;
-static const float DECODER_SHARE = 0.25f;
+enum {
+    LEAST_BUDGET = 100, /* relaxations */
+    BUDGET_PER_KEPT = 6,
+    LONG_SEARCH = 1500, /* conformers; past it, each adds two relaxations */
+    BROOD = 48,
+    TRIES_PER_CHILD = 6,
+    BARREN_BROODS = 2,
+    RECALLED = 2048 /* of the latest minima and starts, which a child is compared with */
+};
+static const float DECODER_SHARE = 0.25f; /* of the budget */
+static const float JITTER = 0.03f;        /* radians; a start that is exactly flat would stay on its saddle */
 static const float PARENT_TEMPERATURE = 1.6f; /* kcal/mol */
-static const float RING_SHARE = 0.15f;        /* of children */
-static const float FLAP_SHARE = 0.15f;
-static const float JITTER = 0.03f; /* radians; a start that is exactly flat would stay on its saddle */
-static const float MIRROR_SHARE = 0.05f;
-static const float GIFT_SHARE = 0.5f; /* of changed torsions */
-static const float FLIP_SHARE = 0.1f;
-static const float FURTHER_CHANGE = 0.4f;
-static const float TANGLED = 2;
+static const float TANGLED = 2;               /* heavy atoms this close are not worth relaxing */
+
+/* Shares of the children, and then of the torsions that change. */
+static const float FLAP_SHARE = 0.15f, RING_SHARE = 0.15f, MIRROR_SHARE = 0.05f;
+static const float GIFT_SHARE = 0.5f, FLIP_SHARE = 0.1f, FURTHER_CHANGE = 0.4f;
 
 typedef struct {
     Minima minima;
@@ -77,6 +81,16 @@ static int draw_parent(Random *random, const float *cumulative, int count) {
     return low;
 }
 
+static Bearing changed_torsion(Random *random, const Rotor *rotor, Bearing own, Bearing gift) {
+    const float way = random_uniform(random);
+    if (way < GIFT_SHARE)
+        return gift;
+    if (way < GIFT_SHARE + FLIP_SHARE)
+        return (Bearing)-own;
+    const int sixths = rotor->stiff ? 3 * random_below(random, 2) : 1 + random_below(random, 5);
+    return (Bearing)(own + 256 * sixths / 6);
+}
+
 /* Changes `turns`, a parent's torsions. Returns the minimum whose rings the child is to have. */
 static int mutate(const Search *search, Bearing *turns, int parent) {
     const Minima *minima = &search->minima;
@@ -96,21 +110,17 @@ static int mutate(const Search *search, Bearing *turns, int parent) {
     }
     do {
         const int r = random_below(random, rotors->free_count);
-        const float way = random_uniform(random);
-        turns[r] = way < GIFT_SHARE                ? gift[r]
-                   : way < GIFT_SHARE + FLIP_SHARE ? (Bearing)-turns[r]
-                   : rotors->items[r].stiff ? (Bearing)(turns[r] + (random_uniform(random) < 0.5f ? 128 : 0))
-                                            : (Bearing)(turns[r] + 128 * (1 + random_below(random, 5)) / 3);
+        turns[r] = changed_torsion(random, &rotors->items[r], turns[r], gift[r]);
     } while (random_uniform(random) < FURTHER_CHANGE);
     return parent;
 }
 
 static bool is_known(const Search *search, const Bearing *turns) {
     const Minima *minima = &search->minima;
-    for (int m = minima->found.count - 1; m >= 0; m--)
+    for (int m = minima->found.count - 1; m >= max_int(minima->found.count - RECALLED, 0); m--)
         if (rotors_match(&minima->rotors, turns, minima_turns(minima, m), false))
             return true;
-    for (int t = 0; t < search->tried_count; t++)
+    for (int t = max_int(search->tried_count - RECALLED, 0); t < search->tried_count; t++)
         if (rotors_match(&minima->rotors, turns, search->tried + (size_t)t * minima->rotors.count, false))
             return true;
     return false;
@@ -173,7 +183,9 @@ static int breed(Search *search) {
 }
 
 void search_with_energy(Builder *builder, const DecoderWeights *decoder, const EnergyWeights *energy) {
-    const int budget = (int)LEAST_BUDGET + (int)(BUDGET_PER_KEPT * (float)builder->options->conformers);
+    const int wanted = builder->options->conformers;
+    const int budget =
+        LEAST_BUDGET + BUDGET_PER_KEPT * min_int(wanted, LONG_SEARCH) + 2 * max_int(wanted - LONG_SEARCH, 0);
     Search search = {.random = &builder->random, .budget = budget};
     minima_begin(&search.minima, builder, energy, budget);
     search.tried = NEW_UNSET(builder->tape.arena, Bearing, (size_t)(budget + 1) * search.minima.rotors.count);

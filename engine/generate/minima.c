@@ -1,20 +1,24 @@
 #include "generate/minima.h"
 
+#include "generate/adjustments.h"
 #include "model/energy.h"
 
 #include <string.h>
 
-static const float FULL_SIZE = 20;
-static const float SAME = 0.4f;
-static const float APART = 1.4f;
-static const float LEAST_GAIN = 0.13f;
-static const float TOLERANCE = 0.004f;
-static const float CEILING = 8; /* in kcal/mol above the lowest minimum */
-static const float WEIGHT_SCALE = 4;
+/* Energies are in kcal/mol above the lowest minimum. All were chosen on the validation sets. */
+static const float CEILING = 8;
 static const float WINDOW = 5.5f;
 static const float WINDOW_BLUR = 0.7f;
-static const float POOL_PER_KEPT = 3;
+static const float WEIGHT_SCALE = 4;
+static const float TOLERANCE = 0.004f; /* of a relaxation, at full size */
+static const float LEAST_GAIN = 0.13f; /* of the selection, as a share of its basin */
 static const float WALL_MARGIN = 0.08f;
+enum { FULL_SIZE = 20, MOST_STEPS = 200, POOL_PER_KEPT = 3 };
+
+/* Small molecules have few minima and close ones, so theirs are found and told apart more finely. */
+static float size_of(const Graph *graph) {
+    return min_float(1, (float)graph->heavy_count / FULL_SIZE);
+}
 
 /* GFN2-xTB lets a cis amide's substituents come closer than the checks do. Held just outside that limit, such
  * a minimum is kept instead of lost. */
@@ -57,9 +61,9 @@ static float gyration_radius(const Vec3 *xyz, int count) {
  */
 static int find_same(const Minima *minima, const Bearing *turns, float energy, float radius) {
     for (int m = 0; m < minima->found.count; m++) {
-        const float gap = fabsf(minima->found.scores[m] - energy);
-        if (gap < 1 && rotors_match(&minima->rotors, turns, minima_turns(minima, m),
-                                    gap < 0.1f && fabsf(minima->radii[m] - radius) < 0.03f))
+        const float gap = fabsf(minima->found.scores[m] - energy), growth = fabsf(minima->radii[m] - radius);
+        if (growth < 0.2f && gap < 1 &&
+            rotors_match(&minima->rotors, turns, minima_turns(minima, m), gap < 0.1f && growth < 0.03f))
             return m;
     }
     return NONE;
@@ -87,9 +91,8 @@ static bool insert(Minima *minima, const Candidates *relaxed, int index) {
 int minima_add(Minima *minima, Candidates *starts) {
     Builder *builder = minima->builder;
     const ArenaMark mark = arena_mark(builder->tape.arena);
-    const Relaxation relaxation = {
-        200, TOLERANCE * powf(min_float(1, (float)builder->graph->heavy_count / FULL_SIZE), 3),
-        minima->lowest + CEILING, 0, minima->walls};
+    const Relaxation relaxation = {MOST_STEPS, TOLERANCE * powf(size_of(builder->graph), 3),
+                                   minima->lowest + CEILING, 0, minima->walls};
     energy_relax(&builder->tape, starts->scores, starts->xyz, starts->count, &minima->field,
                  &minima->skeleton, relaxation);
     Candidates low = *starts, sound = candidates_new(builder->tape.arena, starts->count, starts->atoms);
@@ -97,7 +100,8 @@ int minima_add(Minima *minima, Candidates *starts) {
     for (int c = 0; c < starts->count; c++)
         if (starts->scores[c] < relaxation.ceiling)
             candidates_append(&low, starts, c);
-    builder_check(builder, &sound, &low, builder->checks[true]);
+    lift_flat_rings(&low, builder->graph);
+    builder_check(builder, &sound, &low, builder->checks[true] != NULL);
     int added = 0;
     for (int c = 0; c < sound.count; c++)
         added += insert(minima, &sound, c);
@@ -125,12 +129,6 @@ static Candidates weighted_pool(const Minima *minima, const Ranked *ranked, int 
     return pool;
 }
 
-/* Small molecules have few minima and close ones, so theirs are told apart more finely. */
-static Selection selection_for(const Graph *graph, float prune) {
-    const float size = min_float(1, (float)graph->heavy_count / FULL_SIZE), basin = 0.75f * size * size;
-    return (Selection){prune, SAME * basin, APART * basin, LEAST_GAIN * basin, basin};
-}
-
 void minima_select(Minima *minima) {
     Builder *builder = minima->builder;
     Arena *arena = builder->tape.arena;
@@ -143,12 +141,14 @@ void minima_select(Minima *minima) {
             ranked[count++] = (Ranked){minima->found.scores[m], m};
     sort_ranked(ranked, count);
     if (builder->options->prune == 0)
-        count = min_int(count, max_int(LANES, (int)(POOL_PER_KEPT * (float)wanted) / images));
+        count = min_int(count, max_int(LANES, POOL_PER_KEPT * wanted / images));
     for (int c = 0; c < count; c++)
         weight_left += weight_at((float)ranked[c].key - minima->lowest);
     /* Selection compares every pair, so a large pool goes in parts, each with its share of the conformers. */
     builder->kept.count = 0;
-    builder->selection = selection_for(builder->graph, builder->selection.prune);
+    const float basin = 0.75f * square(size_of(builder->graph));
+    builder->selection =
+        (Selection){builder->selection.prune, 0.4f * basin, 1.4f * basin, LEAST_GAIN * basin, basin};
     for (int first = 0, size = 0; first < count && builder->kept.count < wanted; first += size) {
         const ArenaMark mark = arena_mark(arena);
         size = min_int(count - first, 2 * LARGEST_POOL / images);

@@ -79,6 +79,13 @@ static int twin_arms(const Canonical *canonical, const Atom *atom) {
     return found;
 }
 
+/* Isotopes can make a CH2 a centre, and a cage or a mark can fix an amine. */
+static bool may_be_centre(const Canonical *canonical, int index) {
+    const Atom *atom = &canonical->graph->atoms[index];
+    return atom->shape == SHAPE_TETRAHEDRAL || atom->shape == SHAPE_PYRAMIDAL ||
+           canonical->isomer.centres[index] || (atom->shape == SHAPE_INVERTING && centre_is_caged(atom));
+}
+
 /* Errs towards no: like arms in a ring can still make a spirane or an alkylidene ring chiral. */
 static bool is_plainly_achiral(const Canonical *canonical) {
     const Graph *graph = canonical->graph;
@@ -86,13 +93,13 @@ static bool is_plainly_achiral(const Canonical *canonical) {
         if (graph->axes[a].twisted)
             return false;
     for (int i = 0; i < graph->heavy_count; i++) {
-        const int twins = centre_is_stable(&graph->atoms[i]) ? twin_arms(canonical, &graph->atoms[i]) : 2;
+        const int twins = may_be_centre(canonical, i) ? twin_arms(canonical, &graph->atoms[i]) : 2;
         if (twins == 0)
             return false;
         for (int j = 0; j < graph->heavy_count && twins == 1; j++) {
             const Atom *other = &graph->atoms[j];
             if (j != i && graph_shared_ring(graph, i, j) &&
-                (other->axis != NONE || (centre_is_stable(other) && twin_arms(canonical, other) < 2)))
+                (other->axis != NONE || (may_be_centre(canonical, j) && twin_arms(canonical, other) < 2)))
                 return false;
         }
     }
