@@ -112,8 +112,8 @@ static const char *read_tokens(Arena *arena, Bpe *bpe, json_t *vocabulary, json_
         const Span span = bpe->spellings[id] = unmap(NEW_UNSET(arena, char, strlen(key)), key, strlen(key));
         *table_place(bpe->tokens, span_key(span)) = (Entry){span_key(span), id, 0};
     }
-    for (char c = '!'; c <= '~'; c++)
-        if (id_of(bpe, (Span){&c, 1}) == ABSENT)
+    for (int c = '!'; c <= '~'; c++)
+        if (id_of(bpe, (Span){&(char){(char)c}, 1}) == ABSENT)
             return "a vocabulary that lacks some ASCII characters";
     bpe->added = NEW_UNSET(arena, int, json_array_size(added));
     for (; (value = json_array_get(added, bpe->added_count)); bpe->added_count++) {
