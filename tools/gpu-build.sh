@@ -8,7 +8,7 @@ if [ "${1-}" = --rehearse ]; then
     rehearsing=true
     flags=(-DLANGMOL_CUDA_ARCHITECTURES=90-real)
     export LANGMOL_DRIVER=$build/tests/libsimulated_driver.so
-elif ! nvidia-smi -L; then
+elif ! nvidia-smi -L 2>/dev/null; then
     echo "There is no NVIDIA GPU here. --rehearse runs on the simulator instead." >&2
     exit 2
 fi
