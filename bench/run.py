@@ -11,7 +11,7 @@ from pathlib import Path
 
 from harness import ROOT, Bench
 
-USUAL = ["speed", "poses", "ensembles", "refining", "sampling"]
+USUAL = ["speed", "poses", "ensembles", "refining", "sampling", "energies"]
 SLOW = ["properties", "scaling", "ablations", "kernels", "gpu"]
 
 

@@ -20,6 +20,8 @@ int print_usage(void) {
           "  --before FILE  the same conformers before refining: count the improved and downgraded\n"
           "  --tau A        the least change that counts (default 0.05)\n"
           "  --json, --threads N\n"
+          "langmol energy FILE [--model DIR]\n"
+          "                 print each conformer's learned energy: kcal/mol above its ensemble's lowest, number, title\n"
           "langmol pack FILE... -o PACK\n"
           "                 turn SDF ensembles into a compact training file (- reads standard input)\n"
           "  --source S     what the SDF files after it hold: bioactive, gas, dft or any (default)\n"
@@ -58,7 +60,7 @@ int main(int count, char **arguments) {
     } commands[] = {
         {"pack", command_pack},     {"label", command_label},   {"train", command_train},
 #ifdef WITH_OPENBABEL
-        {"eval", command_eval},     {"report", command_report}, {"env", command_env},
+        {"energy", command_energy}, {"eval", command_eval},     {"report", command_report}, {"env", command_env},
         {"doctor", command_doctor},
 #endif
     };

@@ -296,7 +296,7 @@ public:
         return "Polish any program's 3D conformers with langmol's refiner\n"
                "  obabel in.sdf -O out.sdf --refine\n\n"
                "  Each keeps its frame, atom order, tags and stereo. Of the options of -L langmol, it takes\n"
-               "  --style (default gas), --refine-steps, --model, --threads and --failed.\n";
+               "  --style (default gas), --search energy, --refine-steps, --model, --threads and --failed.\n";
     }
 } the_refiner;
 

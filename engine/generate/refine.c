@@ -5,6 +5,7 @@
 #include "generate/checks.h"
 #include "generate/generate.h"
 #include "generate/styles.h"
+#include "model/energy.h"
 #include "model/model.h"
 #include "model/refiner.h"
 
@@ -18,7 +19,7 @@ typedef struct {
     Vec3 *coordinates;
     const char **faults;
     int count;
-    const Weights *weights;
+    const langmol_model *model;
     const langmol_molecule *molecule;
     const langmol_options *options;
 } Request;
@@ -44,7 +45,7 @@ static void prepare(Polisher *polisher, bool strained) {
     const Request *request = polisher->request;
     Refinee *refinee = &polisher->refinees[strained];
     *refinee = (Refinee){.graph = polisher->graph, .source = STYLES[request->options->style].refiner_source};
-    refiner_prepare(&polisher->tape, &request->weights->refiner, refinee, 1);
+    refiner_prepare(&polisher->tape, &request->model->weights.refiner, refinee, 1);
     if (strained)
         refiner_flatten_aromatics(refinee);
     polisher->checks[strained] = checks_prepare(polisher->tape.arena, polisher->graph, strained);
@@ -55,13 +56,25 @@ static Vec3 *position_of(const Polisher *polisher, Vec3 *all, int conformer, int
            polisher->graph->atoms[atom].input;
 }
 
+/* Moves the torsions too, into the nearest minimum of the learned energy. */
+static void relax(Polisher *polisher, Vec3 *xyz, int count) {
+    Arena *arena = polisher->tape.arena;
+    const ArenaMark mark = arena_mark(arena);
+    Field field;
+    energy_prepare(&polisher->tape, polisher->request->model->energy, &polisher->graph, &field, 1);
+    const Skeleton skeleton = energy_skeleton(arena, polisher->graph);
+    energy_relax(&polisher->tape, NEW_UNSET(arena, float, count), xyz, count, &field, &skeleton,
+                 (Relaxation){.most_steps = 200, .tolerance = 0.002f, .ceiling = INFINITY});
+    arena_release(arena, mark);
+}
+
 /* Those that fail the checks flow again, and are then taken to be strained. */
 static void polish(Polisher *polisher, Vec3 *refined, int first, int count) {
     const Request *request = polisher->request;
     const Graph *graph = polisher->graph;
     Arena *arena = polisher->tape.arena;
     const int n = graph->count, chosen = request->options->refine_steps;
-    const int steps = chosen == LANGMOL_AUTO ? request->weights->config.refine_steps : chosen;
+    const int steps = chosen == LANGMOL_AUTO ? request->model->weights.config.refine_steps : chosen;
     Pose poses[AT_ONCE];
     Vec3 *xyz = NEW_UNSET(arena, Vec3, count * n);
     for (int p = 0; p < count; p++) {
@@ -74,9 +87,11 @@ static void polish(Polisher *polisher, Vec3 *refined, int first, int count) {
         const bool strained = pass >= USUAL_PASSES;
         prepare(polisher, strained);
         for (int flow = 0; flow < FLOWS_PER_PASS; flow++)
-            refiner_integrate(&polisher->tape, &request->weights->refiner, &polisher->refinees[strained], xyz,
+            refiner_integrate(&polisher->tape, &request->model->weights.refiner, &polisher->refinees[strained], xyz,
                               count, steps);
         lift_flat_rings(&(Candidates){.count = count, .atoms = n, .xyz = xyz}, graph);
+        if (pass == 0 && request->options->search == LANGMOL_SEARCH_ENERGY && request->model->energy && energy_covers(graph) && n > 2)
+            relax(polisher, xyz, count);
         int left = 0;
         for (int p = 0; p < count; p++) {
             Vec3 *own = xyz + p * n;
@@ -132,6 +147,6 @@ static langmol_status refine_task(Arena *arena, void *context, langmol_error *er
 langmol_status langmol_refine(float *coordinates, const char **faults, int count, const langmol_model *model,
                               const langmol_molecule *molecule, const langmol_options *options,
                               langmol_error *error) {
-    Request request = {(Vec3 *)coordinates, faults, count, &model->weights, molecule, options};
+    Request request = {(Vec3 *)coordinates, faults, count, model, molecule, options};
     return arena_run_once(refine_task, &request, error);
 }
