@@ -92,7 +92,8 @@ class Bench:
         """A file that is named after what it holds, so that the name can be a key."""
         text = "".join(lines)
         path = self.scratch / f"{digest(text)}.smi"
-        path.write_text(text)
+        if not path.exists():
+            path.write_text(text)
         return path
 
     def unpacked(self, name: str) -> Path:
@@ -151,7 +152,7 @@ class Bench:
         marked = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
         for page in self.docs.glob("*.md"):
             if marked.search(old := page.read_text()):
-                page.write_text(marked.sub(lambda _: f"\n{text}\n\n", old))
+                page.write_text(marked.sub(lambda _: f"\n{text}\n\n", old, count=1))
 
     def table(self, name: str, heads: str, rows: Iterable[Sequence[object]]) -> None:
         lines = [f"| {' | '.join(str(cell) for cell in row)} |" for row in rows]

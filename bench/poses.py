@@ -1,20 +1,24 @@
 """Accuracy beside speed: the best RMSD to a bound pose, and the CPU time that it took."""
 
-from functools import partial
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from harness import Bench, Figures, evaluate, langmol, panels, rounded, timed
+from harness import CORES, Bench, Figures, evaluate, langmol, panels, rounded, timed
 from rdkit import Chem
 
 PLATINUM, MACROCYCLES = "platinum-test", "pdb-macrocycles-test"
 COUNTS = (1, 50, 250)
-PEERS = {
+PEERS: dict[str, tuple[int, ...]] = {
     "CONFORGE": COUNTS,
     "CONFORGE best": (50, 250),
     "ETKDGv3": (1, 50),
     "obabel --gen3d": (1,),
     "obabel --confab": (250,),
 }
+QUICKER_PEERS = {"CONFORGE": (1, 50), "ETKDGv3": (1, 50), "obabel --gen3d": (1,)}
 LEAST_MOLECULES = 100  # langmol's sample is repeated to this many, so that its start hardly counts
 
 
@@ -34,9 +38,16 @@ def samples(bench: Bench) -> dict[str, tuple[str, list[str]]]:
 
 
 def measure_peer(bench: Bench, name: str, lines: list[str], program: str, count: int) -> Figures:
-    output = bench.scratch / "peer.sdf"
-    cost = bench.peer_cost(program, bench.smiles(lines), output, count)
-    return evaluate(bench.references(name, lines), output) | {"each": cost["cpu"] / len(lines)}
+    source = bench.smiles(lines)
+
+    def measure() -> Figures:
+        with tempfile.TemporaryDirectory() as folder:
+            own = replace(bench, scratch=Path(folder))
+            cost = own.peer_cost(program, source, own.scratch / "peer.sdf", count)
+            score = evaluate(own.references(name, lines), own.scratch / "peer.sdf")
+        return score | {"each": cost["cpu"] / len(lines)}
+
+    return dict(bench.cached(("poses", program, count, source.name), measure))
 
 
 def measure_own(bench: Bench, name: str, lines: list[str], count: int) -> Figures:
@@ -83,14 +94,15 @@ def run(bench: Bench) -> None:
     rows: list[list[Any]] = []
     for kind, (name, lines) in samples(bench).items():
         results = {"langmol": {count: measure_own(bench, name, lines, count) for count in COUNTS}}
-        for program, counts in PEERS.items():
-            results[program] = {
-                count: bench.cached(
-                    ("poses", program, count, bench.smiles(lines).name),
-                    partial(measure_peer, bench, name, lines, program, count),
-                )
-                for count in counts
+        programs = PEERS if kind in ("Drug-like", "Fragments") else QUICKER_PEERS
+        with ThreadPoolExecutor(CORES) as pool:
+            runs = {
+                (program, n): pool.submit(measure_peer, bench, name, lines, program, n)
+                for program in programs
+                for n in programs[program]
             }
+        for (program, count), future in runs.items():
+            results.setdefault(program, {})[count] = future.result()
         for program, own in results.items():
             label = f"{kind} ({len(lines)})" if program == "langmol" else ""
             rows.append([label, program, *(cell(own.get(count)) for count in COUNTS)])

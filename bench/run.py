@@ -12,7 +12,7 @@ from pathlib import Path
 from harness import ROOT, Bench
 
 USUAL = ["speed", "poses", "ensembles", "refining", "sampling", "energies"]
-SLOW = ["properties", "scaling", "ablations", "kernels", "gpu"]
+SLOW = ["properties", "scaling", "ablations", "kernels", "text", "gpu"]
 
 
 def main() -> None:
