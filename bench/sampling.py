@@ -4,7 +4,12 @@ from pathlib import Path
 
 from harness import Bench, evaluate, langmol, panels, timed
 
-SETTINGS = {"top-p": (0.7, 0.9), "min-p": (0.03, 0.2), "temperature": (0.7, 2)}
+# None stands for the default, in its place among the values.
+SETTINGS: dict[str, tuple[float | None, ...]] = {
+    "top-p": (0.7, 0.9, None),
+    "min-p": (None, 0.03, 0.2),
+    "temperature": (0.7, None, 2),
+}
 GAS, BOUND = "geom-drugs-valid", "pdb-valid"
 
 
@@ -24,11 +29,11 @@ def run(bench: Bench) -> None:
     for panel, name, style in zip(axes, (GAS, BOUND), ("gas --search plain", "bioactive"), strict=True):
         usual = point(name)
         for option, values in SETTINGS.items():
-            points = [point(name, f"--{option}", value) for value in values]
-            print(name, option, dict(zip(values, points, strict=True)), "defaults", usual)
-            panel.plot(*zip(*sorted([usual, *points]), strict=True), "o-", label=option, linewidth=1)
+            points = [point(name, f"--{option}", value) if value else usual for value in values]
+            print(name, option, dict(zip(values, points, strict=True)))
+            panel.plot(*zip(*points, strict=True), "o-", label=option, linewidth=1)
             for value, at in zip(values, points, strict=True):
-                panel.annotate(value, at, (4, 4), textcoords="offset points", fontsize=7)
+                panel.annotate(value or "", at, (4, 4), textcoords="offset points", fontsize=7)
         panel.plot(*usual, "k*", markersize=12, label="defaults")
         panel.set(xlabel="COV-P, %", ylabel="COV-R, %", title=f"--style {style}, {name}")
     axes[0].legend(frameon=False)

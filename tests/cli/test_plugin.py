@@ -1,6 +1,7 @@
 """The plugin among Open Babel's formats and options, and what happens when things go wrong."""
 
 import gzip
+import json
 import shutil
 import sys
 import xml.etree.ElementTree as ET
@@ -272,3 +273,12 @@ print(mol.write("sdf"), end="")
     assert (refused, accepted) == ("False 7", "True 5")
     fifth = records(generate("C[C@H](N)CCCO", "--nconf", 5, "--style", "gas").stdout)[4]
     assert (records(sdf)[0].GetConformer().GetPositions() == fifth.GetConformer().GetPositions()).all()
+
+
+def test_chemical_json_gets_each_conformer_as_the_options_leave_it():
+    if "cjson" not in run("obabel", "-L", "formats").stdout:
+        pytest.skip("Chemical JSON came with Open Babel 3.2")
+    options = ("--nconf", 3, "--minimize", "--steps", 20, "-d")
+    sets = json.loads(generate("CCCCO", *options, writing="cjson").stdout)["atoms"]["coords"]["3dSets"]
+    for own, record in zip(sets, records(generate("CCCCO", *options).stdout), strict=True):
+        assert own == pytest.approx(record.GetConformer().GetPositions().ravel(), abs=1e-3)
