@@ -60,12 +60,16 @@ static int parse(Request *request, int count, char **arguments) {
 
 static int read_files(Request *request) {
     langmol_error error;
-    for (int f = 0; f < FILES && request->paths[f]; f++) {
+    for (int f = 0; f < (request->paths[BEFORE] ? FILES : BEFORE); f++) {
         if (shelf_read(&request->shelves[f], request->paths[f], &error) != LANGMOL_OK)
             return complain(EXIT_FAILURE, "%s", error.message);
         if (request->shelves[f].count == 0)
             return complain(EXIT_FAILURE, "%s holds no 3D molecules", request->paths[f]);
     }
+    return 0;
+}
+
+static int list_molecules(Request *request) {
     const Shelf *reference = &request->shelves[REFERENCE];
     request->titles = calloc(reference->count, sizeof *request->titles);
     request->values = calloc(reference->count, FIGURES * sizeof *request->values);
@@ -208,8 +212,8 @@ static void print(const Result *result, const Request *request) {
 
 static int evaluate(Request *request) {
     /* The generated file goes last, since both leave their results with the reference. */
-    if (read_files(request) || (request->paths[BEFORE] && compare(request, BEFORE)) ||
-        compare(request, GENERATED))
+    if (read_files(request) || list_molecules(request) ||
+        (request->paths[BEFORE] && compare(request, BEFORE)) || compare(request, GENERATED))
         return EXIT_FAILURE;
     Result result = {0};
     score(&result, request);
