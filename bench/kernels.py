@@ -60,5 +60,6 @@ def run(bench: Bench) -> None:
     rows = [
         [f"`{function}`", f"{own / nanoseconds.total():.0%}", f"{REPEATS * flops[function] / own:.1f}"]
         for function, own in nanoseconds.most_common(8)
+        if flops[function]
     ]
     bench.table("kernels", "Function | Share of the time | GFLOP/s", rows)
