@@ -2,7 +2,6 @@
 #include "commands.h"
 #include "file_visitor.h"
 
-int command_energy(int count, char **arguments);
 #include <getopt.h>
 #include <stdlib.h>
 

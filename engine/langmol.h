@@ -14,7 +14,7 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-#define LANGMOL_VERSION "0.1.0"
+#define LANGMOL_VERSION "0.2.0"
 #define LANGMOL_MAX_ATOMS 2000 /* hydrogens included */
 #define LANGMOL_MAX_CONFORMERS 10000
 #define LANGMOL_MAX_ISOMERS 64

@@ -25,7 +25,7 @@ static void search_with_networks(Builder *builder, const langmol_model *model) {
     const Weights *weights = &model->weights;
     const langmol_options *options = builder->options;
     if (style_search(options) != LANGMOL_SEARCH_ENERGY || !energy_covers(builder->graph) ||
-        builder->core.count || options->refine_steps == 0 || !model->energy) {
+        builder->core.count || options->refine_steps == 0) {
         search_with_model(builder, weights);
         return;
     }
@@ -69,7 +69,7 @@ static const float *energies_of(Builder *builder, const EnergyWeights *weights,
     }
     if (builder->graph->count < 3) /* ions have one shape */
         return NEW(builder->tape.arena, float, conformers->count);
-    return builder->options->energies && energy_covers(builder->graph) && weights
+    return builder->options->energies && energy_covers(builder->graph)
                ? tethered_energies(builder, weights, conformers)
                : NULL;
 }

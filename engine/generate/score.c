@@ -41,7 +41,7 @@ static langmol_status score_task(Arena *arena, void *context, langmol_error *err
             continue;
         const ArenaMark mark = arena_mark(arena);
         const Graph *graph = graph_build(arena, request->molecule, fragments[f]);
-        if (!request->weights || !energy_covers(graph))
+        if (!energy_covers(graph))
             return FAIL(error, LANGMOL_BAD_MOLECULE,
                         "the learned energy covers only the model's chemistry, up to %d atoms",
                         ENERGY_MOST_ATOMS);

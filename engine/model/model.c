@@ -150,6 +150,17 @@ typedef struct {
     const char *folder;
 } Loading;
 
+static langmol_status weights_load(Arena *arena, Weights *weights, const char *folder, langmol_error *error) {
+    Config config;
+    TRY(config_read(arena, &config, folder, error));
+    weights_bind(weights, &config, NULL, NULL);
+    void *data = NULL;
+    if (posix_memalign(&data, 64, weights->size * sizeof(float)) != 0)
+        return FAIL_NO_MEMORY(error);
+    weights_bind(weights, &config, data, NULL);
+    return weights_read(arena, weights, folder, error);
+}
+
 static langmol_status load_task(Arena *arena, void *context, langmol_error *error) {
     const Loading *loading = context;
     const char *folder = model_resolve(arena, loading->folder);
@@ -160,21 +171,14 @@ static langmol_status load_task(Arena *arena, void *context, langmol_error *erro
         TRY(text_model_load(arena, &loading->model->text, folder, error));
         folder = model_resolve(arena, NULL);
     }
-    Weights *weights = &loading->model->weights;
-    Config config;
-    TRY(config_read(arena, &config, folder, error));
-    weights_bind(weights, &config, NULL, NULL);
-    void *data = NULL;
-    if (posix_memalign(&data, 64, weights->size * sizeof(float)) != 0)
-        return FAIL_NO_MEMORY(error);
-    weights_bind(weights, &config, data, NULL);
-    TRY(weights_read(arena, weights, folder, error));
-    if (!config.energy_blocks && folder == loading->folder)
-        TRY(langmol_model_load(&loading->model->lender, NULL, error));
-    loading->model->energy = config.energy_blocks     ? &weights->energy
-                             : loading->model->lender ? loading->model->lender->energy
-                                                      : NULL;
-    return LANGMOL_OK;
+    Weights *own = &loading->model->weights, *shipped = &loading->model->shipped;
+    TRY(weights_load(arena, own, folder, error));
+    if (!own->config.energy_blocks)
+        TRY(weights_load(arena, shipped, model_resolve(arena, NULL), error));
+    loading->model->energy = own->config.energy_blocks ? &own->energy : &shipped->energy;
+    return loading->model->energy->graph.count
+               ? LANGMOL_OK
+               : FAIL(error, LANGMOL_BAD_FILE, "the shipped model has no energy: install langmol again");
 }
 
 langmol_status langmol_model_load(langmol_model **model, const char *folder, langmol_error *error) {
@@ -194,7 +198,7 @@ void langmol_model_free(langmol_model *model) {
         return;
     text_model_free(model->text);
     free(model->weights.data);
-    langmol_model_free(model->lender);
+    free(model->shipped.data);
     free(model->folder);
     free(model);
 }

@@ -8,7 +8,7 @@
 struct langmol_model {
     Weights weights;
     struct TextModel *text; /* or NULL; with it, the shipped weights serve but for their decoder */
-    langmol_model *lender;  /* the shipped model, if this one has no energy of its own */
+    Weights shipped;        /* loaded only if this model has no energy of its own */
     const EnergyWeights *energy;
     char *folder;
 };

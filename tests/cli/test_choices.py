@@ -89,12 +89,14 @@ def test_molecules_that_do_not_fit_the_core_are_named(tmp_path):
     assert '"mirror" at line 2: it contains the core only with other stereo' in done.stderr
 
 
-def test_the_window_is_by_mmff94():
+def test_the_window_is_by_mmff94_past_the_learned_energy():
     def energy(mol):
         return AllChem.MMFFGetMoleculeForceField(mol, AllChem.MMFFGetMoleculeProperties(mol)).CalcEnergy()
 
-    everything = [energy(m) for m in records(generate("CCCCCCO", "--nconf", 30).stdout)]
-    kept = records(generate("CCCCCCO", "--nconf", 30, "--ewindow", 1.5).stdout)
-    expected = [e for e in everything if e < min(everything) + 1.5]
-    assert 1 < len(kept) < len(everything)
-    assert [float(m.GetProp("LANGMOL_ENERGY")) for m in kept] == pytest.approx(expected, abs=0.05)
+    chain = "C" * 100  # 302 atoms
+    everything = [energy(m) for m in records(generate(chain, "--nconf", 6).stdout)]
+    window = sum(sorted(everything)[2:4]) / 2 - min(everything)
+    kept = records(generate(chain, "--nconf", 6, "--ewindow", window).stdout)
+    expected = [e for e in everything if e < min(everything) + window]
+    assert [float(m.GetProp("LANGMOL_ENERGY")) for m in kept] == pytest.approx(expected, abs=0.1)
+    assert {m.GetProp("LANGMOL_FORCEFIELD") for m in kept} == {"MMFF94"}

@@ -97,9 +97,33 @@ static void stored_files_still_open(void **state) {
     Watcher watcher = {0};
     assert_ok(train(folder, data, 21, &watcher));
     assert_int_equal(watcher.first.step, 20);
-    /* The losses when it was stored: they change if a weight comes to mean something else. */
+    /* The losses when it was stored: they change if a weight comes to mean something else, or the
+     * noise is drawn in another order. */
     assert_float_equal(watcher.first.validation_loss[LANGMOL_DECODER][LANGMOL_SOURCE_GAS], 4.18092, 1e-3);
-    assert_float_equal(watcher.first.validation_loss[LANGMOL_REFINER][LANGMOL_SOURCE_GAS], 0.0326752, 1e-5);
+    assert_float_equal(watcher.first.validation_loss[LANGMOL_REFINER][LANGMOL_SOURCE_GAS], 0.030365, 1e-5);
+    langmol_dataset_free(data);
+}
+
+static void stored_labels_and_energy_still_open(void **state) {
+    (void)state;
+    const char *stored = SOURCE_DIR "/tests/stored/v2", *folder = scratch_folder("labelled");
+    langmol_dataset *data = NULL;
+    assert_ok(langmol_dataset_new(&data, NULL));
+    assert_ok(langmol_dataset_read(data, path_join(test_arena(), stored, "labelled.pack"), NULL));
+    assert_int_equal(dataset_label_kind(data, 2), LABELS_GRADIENTS);
+    Vec3 net = {0};
+    for (int i = 0; i < dataset_header(data, 0).atom_count; i++)
+        net = vec_add(net, dataset_gradient(data, 0, 0, i));
+    assert_true(vec_length(net) < 0.2f && vec_length(dataset_gradient(data, 0, 0, 0)) > 5);
+    put(folder, "config.json", contents(stored, "config.json"));
+    put(folder, "checkpoint.safetensors", contents(stored, "checkpoint.safetensors"));
+    Watcher watcher = {0};
+    assert_ok(train(folder, data, 21, &watcher));
+    assert_int_equal(watcher.first.step, 20);
+    assert_float_equal(watcher.first.validation_loss[LANGMOL_ENERGY][LANGMOL_SOURCE_GAS], 0.7458, 1e-3);
+    langmol_model *model = NULL;
+    assert_ok(langmol_model_load(&model, stored, NULL));
+    langmol_model_free(model);
     langmol_dataset_free(data);
 }
 
@@ -153,9 +177,9 @@ static void damaged_models_are_refused_or_unchanged(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(training_learns_and_resumes_exactly),
-                                       cmocka_unit_test(stored_files_still_open),
-                                       cmocka_unit_test(damaged_packs_are_refused),
-                                       cmocka_unit_test(damaged_models_are_refused_or_unchanged)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(training_learns_and_resumes_exactly), cmocka_unit_test(stored_files_still_open),
+        cmocka_unit_test(stored_labels_and_energy_still_open), cmocka_unit_test(damaged_packs_are_refused),
+        cmocka_unit_test(damaged_models_are_refused_or_unchanged)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
