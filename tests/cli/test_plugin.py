@@ -276,7 +276,7 @@ print(mol.write("sdf"), end="")
 
 
 def test_chemical_json_gets_each_conformer_as_the_options_leave_it():
-    if "cjson" not in run("obabel", "-L", "formats").stdout:
+    if "cjson" not in run("obabel", "-L", "formats").stdout.split():
         pytest.skip("Chemical JSON came with Open Babel 3.2")
     options = ("--nconf", 3, "--minimize", "--steps", 20, "-d")
     sets = json.loads(generate("CCCCO", *options, writing="cjson").stdout)["atoms"]["coords"]["3dSets"]
