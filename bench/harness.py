@@ -17,6 +17,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 CORES = len(os.sched_getaffinity(0))
+TIMED_OUT = 124  # the exit status of timeout
 Figures = dict[str, float]
 Command = Sequence[str | int | float | Path]
 
@@ -35,6 +36,8 @@ def timed(*command: str | int | float | Path, errors: Path | None = None) -> Fig
         wall = time.perf_counter() - start
         main = int(Path(f"/proc/{process.pid}/schedstat").read_text().split()[0]) / 1e9
         _, status, usage = os.wait4(process.pid, 0)
+    if os.waitstatus_to_exitcode(status) == TIMED_OUT:
+        raise TimeoutError(words)
     if os.waitstatus_to_exitcode(status) not in (0, 1):
         sys.exit(f"failed: {' '.join(words)}")
     return {"cpu": usage.ru_utime + usage.ru_stime, "wall": wall, "main thread": main}
@@ -79,10 +82,10 @@ class Bench:
             path.write_text(json.dumps({"key": repr(key), "value": measure()}))
         return json.loads(path.read_text())["value"]
 
-    def peer_cost(self, name: str, source: Path, output: Path, count: int) -> Figures:
+    def peer_cost(self, name: str, source: Path, output: Path, count: int, seconds: int = 0) -> Figures:
         """Less the time that the peer takes to start, which a small sample would overstate."""
         trivial = peer(name, self.smiles(["CC ethane\n"]), self.scratch / "start.sdf", count)
-        start, whole = timed(*trivial), timed(*peer(name, source, output, count))
+        start, whole = timed(*trivial), timed("timeout", seconds, *peer(name, source, output, count))
         return {key: whole[key] - start[key] for key in ("cpu", "wall")}
 
     def lines(self, name: str, first: int | None = None) -> list[str]:

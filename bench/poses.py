@@ -19,6 +19,7 @@ PEERS: dict[str, tuple[int, ...]] = {
     "obabel --confab": (250,),
 }
 QUICKER_PEERS = {"CONFORGE": (1, 50), "ETKDGv3": (1, 50), "obabel --gen3d": (1,)}
+PATIENCE = 30  # seconds per molecule, after which a peer is stopped
 LEAST_MOLECULES = 100  # langmol's sample is repeated to this many, so that its start hardly counts
 
 
@@ -43,7 +44,10 @@ def measure_peer(bench: Bench, name: str, lines: list[str], program: str, count:
     def measure() -> Figures:
         with tempfile.TemporaryDirectory() as folder:
             own = replace(bench, scratch=Path(folder))
-            cost = own.peer_cost(program, source, own.scratch / "peer.sdf", count)
+            try:
+                cost = own.peer_cost(program, source, own.scratch / "peer.sdf", count, PATIENCE * len(lines))
+            except TimeoutError:
+                return {}
             score = evaluate(own.references(name, lines), own.scratch / "peer.sdf")
         return score | {"each": cost["cpu"] / len(lines)}
 
@@ -59,6 +63,8 @@ def measure_own(bench: Bench, name: str, lines: list[str], count: int) -> Figure
 def cell(result: Figures | None) -> str:
     if result is None:
         return ""
+    if not result:
+        return f"Stopped at {PATIENCE} s per molecule"
     failed = f", {result['failed']} failed" if result["failed"] else ""
     return f"{result['amr_r']:.2f} Å, {rounded(1000 * result['each'])} ms{failed}"
 

@@ -20,8 +20,8 @@ enum {
 };
 static const float DECODER_SHARE = 0.25f; /* of the budget */
 static const float JITTER = 0.03f;        /* radians; a start that is exactly flat would stay on its saddle */
-static const float PARENT_TEMPERATURE = 1.6f; /* kcal/mol */
-static const float TANGLED = 2;               /* heavy atoms this close are not worth relaxing */
+static const float PARENT_TEMPERATURE = 1; /* kcal/mol */
+static const float TANGLED = 2;            /* heavy atoms this close are not worth relaxing */
 
 /* Shares of the children, and then of the torsions that change. */
 static const float FLAP_SHARE = 0.15f, RING_SHARE = 0.15f, MIRROR_SHARE = 0.05f;

@@ -9,7 +9,7 @@
 static const float CEILING = 8;
 static const float WINDOW = 5.5f;
 static const float WINDOW_BLUR = 0.7f;
-static const float WEIGHT_SCALE = 4;
+static const float WEIGHT_SCALE = 2.5f;
 static const float TOLERANCE = 0.004f; /* of a relaxation, at full size */
 static const float LEAST_GAIN = 0.13f; /* of the selection, as a share of its basin */
 static const float WALL_MARGIN = 0.08f;
@@ -91,7 +91,7 @@ static bool insert(Minima *minima, const Candidates *relaxed, int index) {
 int minima_add(Minima *minima, Candidates *starts) {
     Builder *builder = minima->builder;
     const ArenaMark mark = arena_mark(builder->tape.arena);
-    const Relaxation relaxation = {MOST_STEPS, TOLERANCE * powf(size_of(builder->graph), 3),
+    const Relaxation relaxation = {MOST_STEPS, TOLERANCE * powf(size_of(builder->graph), 5),
                                    minima->lowest + CEILING, 0, minima->walls};
     energy_relax(&builder->tape, starts->scores, starts->xyz, starts->count, &minima->field,
                  &minima->skeleton, relaxation);
@@ -148,7 +148,7 @@ void minima_select(Minima *minima) {
     builder->kept.count = 0;
     const float basin = 0.75f * square(size_of(builder->graph));
     builder->selection =
-        (Selection){builder->selection.prune, 0.4f * basin, 1.4f * basin, LEAST_GAIN * basin, basin};
+        (Selection){builder->selection.prune, 0.7f * basin, 1.2f * basin, LEAST_GAIN * basin, basin};
     for (int first = 0, size = 0; first < count && builder->kept.count < wanted; first += size) {
         const ArenaMark mark = arena_mark(arena);
         size = min_int(count - first, 2 * LARGEST_POOL / images);

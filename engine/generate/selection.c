@@ -62,7 +62,7 @@ static void weigh_by_crowd(float *weights, Tensor rmsd, const Candidates *pool, 
         float crowd = 0;
         for (int c = 0; c < pool->count; c++)
             crowd += tensor_row(rmsd, a)[c] < basin ? pool->weights[c] : 0;
-        weights[a] = pool->weights[a] * square(crowd);
+        weights[a] = square(pool->weights[a] * crowd) * crowd;
     }
 }
 
