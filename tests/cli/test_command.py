@@ -80,7 +80,7 @@ def test_the_weights_are_plain_safetensors():
         ({"prompt_blocks": 1}, "too many tensors"),
         ({"prompt_width": 13}, "multiple of 8"),
         ({"format_version": 99}, "format_version 99"),
-        ({"model_type": "llama"}, "not a langmol model"),
+        ({"model_type": "bert"}, "not a langmol model"),
     ],
 )
 def test_a_mismatched_model_is_explained(tmp_path, change, message):

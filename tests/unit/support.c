@@ -69,6 +69,7 @@ langmol_dataset *example_dataset(langmol_source source) {
         assert_ok(langmol_generate(&ensemble, shipped_model(), &molecule, &options, NULL));
         assert_ok(
             langmol_dataset_add(dataset, &molecule, ensemble.coordinates, ensemble.count, source, NULL));
+
         assert_ok(langmol_dataset_add_energies(dataset, ensemble.scores, NULL));
         langmol_ensemble_free(&ensemble);
     }

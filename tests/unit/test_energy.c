@@ -93,6 +93,30 @@ static void relaxing_ends_in_minima_whatever_shares_the_lanes(void **state) {
     }
 }
 
+static void a_minimum_follows_the_parameters_as_the_backward_says(void **state) {
+    Case own = case_of(example(test_arena(), 0), *state);
+    const Relaxation tight = {.most_steps = 1000, .tolerance = 1e-6f, .ceiling = INFINITY};
+    Field *field = &own.field;
+    Terms *all[] = {&field->atoms,      &field->bonds,    &field->angles,
+                    &field->angle_ends, &field->torsions, &field->torsion_ends,
+                    &field->centres,    &field->pairs,    &field->facings};
+    for (int kind = 0; kind < COUNT_OF(all); kind++)
+        all[kind]->gradient = NEW(test_arena(), float, all[kind]->count *LANES);
+    float energies[3];
+    energy_relax(&own.tape, energies, own.xyz, 1, field, &own.skeleton, tight);
+    energy_backward(&own.tape, field, own.xyz, &(float){1}, 1);
+    for (int p = 0; p < 4 * LANES; p++) {
+        const float middle = field->torsions.parameters[p], step = 0.05f;
+        for (int side = 0; side < 2; side++) {
+            field->torsions.parameters[p] = middle + (side ? step : -step);
+            energy_relax(&own.tape, energies + side, COPY(test_arena(), Vec3, own.xyz, own.atoms), 1, field,
+                         &own.skeleton, tight);
+        }
+        field->torsions.parameters[p] = middle;
+        assert_float_equal((energies[1] - energies[0]) / (2 * step), field->torsions.gradient[p], 0.02);
+    }
+}
+
 static void rotors_go_where_they_are_set(void **state) {
     Random random = random_seeded(2, 0);
     for (int e = 0; e < EXAMPLES; e++) {
@@ -135,6 +159,7 @@ int main(void) {
         cmocka_unit_test_prestate(turning_and_mirroring_keep_the_energy, fastest),
         cmocka_unit_test_prestate(relaxing_ends_in_minima_whatever_shares_the_lanes, fastest),
         cmocka_unit_test_prestate(relaxing_ends_in_minima_whatever_shares_the_lanes, portable),
+        cmocka_unit_test_prestate(a_minimum_follows_the_parameters_as_the_backward_says, fastest),
         cmocka_unit_test_prestate(rotors_go_where_they_are_set, fastest),
         cmocka_unit_test_prestate(only_achiral_molecules_are_mirrored, fastest)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -61,10 +61,30 @@ static void check_parameter(const Problem *problem, const Parameter *parameter, 
         fail_msg("%s: the slope is %g, and the gradient says %g", parameter->name, measured, claimed);
 }
 
+/* With gradients, not as minima: that term's slope is exact only once a relaxation has converged, which it
+ * does not on random weights. test_energy.c checks it. */
+static langmol_dataset *labelled_examples(void) {
+    langmol_dataset *data = NULL;
+    assert_ok(langmol_dataset_new(&data, NULL));
+    const langmol_options options = langmol_default_options();
+    Random random = random_seeded(5, 0);
+    for (int e = 0; e < EXAMPLES; e++) {
+        const langmol_molecule molecule = example(test_arena(), e);
+        langmol_ensemble made;
+        assert_ok(langmol_generate(&made, shipped_model(), &molecule, &options, NULL));
+        assert_ok(
+            langmol_dataset_add(data, &molecule, made.coordinates, made.count, LANGMOL_SOURCE_GAS, NULL));
+        const float *gradients = random_floats(&random, (size_t)3 * made.count * made.atom_count);
+        assert_ok(dataset_label_newest(data, made.scores, (const Vec3 *)gradients, NULL));
+        langmol_ensemble_free(&made);
+    }
+    return data;
+}
+
 static void check_network(langmol_network network, const Kernels *kernels) {
     const Config config = {16, 2, 16, 2, 16, 2, 4, 1, 24, 2};
     Problem *problem = NEW(test_arena(), Problem, 1);
-    *problem = (Problem){.kernels = kernels, .network = network, .data = example_dataset(LANGMOL_SOURCE_GAS)};
+    *problem = (Problem){.kernels = kernels, .network = network, .data = labelled_examples()};
     Weights *weights = &problem->weights;
     weights_bind(weights, &config, NULL, NULL);
     const size_t size = weights->size;
