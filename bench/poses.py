@@ -85,14 +85,18 @@ def plot(bench: Bench, results: dict[str, dict[int, Figures]]) -> None:
 
 def whole_sets(bench: Bench) -> None:
     rows, output = [], bench.scratch / "whole.sdf"
-    for label, name in (("Platinum", PLATINUM), ("Macrocycles", MACROCYCLES)):
-        timed(*langmol(bench.smiles(bench.lines(name)), output, 50))
+    for label, name, count in (
+        ("Platinum", PLATINUM, 50),
+        ("", PLATINUM, 250),
+        ("Macrocycles", MACROCYCLES, 50),
+    ):
+        timed(*langmol(bench.smiles(bench.lines(name)), output, count))
         score = evaluate(bench.references(name), output, "--delta", 1)
         cells = (f"{score['amr_r']:.3f}", f"{score['amr_r_median']:.3f}", f"{score['cov_r']:.1f}%")
         with output.open() as lines:
             fallbacks = sum(line == "distance-geometry\n" for line in lines)
-        rows.append([label, f"{score['molecules']:,}", *cells, score["failed"], fallbacks])
-    heads = "Set | Molecules | Mean, Å | Median, Å | Under 1 Å | Failed | Conformers from the fallback"
+        rows.append([label, f"{score['molecules']:,}", count, *cells, score["failed"], fallbacks])
+    heads = "Set | Molecules | Conformers | Mean, Å | Median, Å | Under 1 Å | Failed | Conformers from the fallback"
     bench.table("whole sets", heads, rows)
 
 

@@ -21,7 +21,8 @@ int print_usage(void) {
           "  --tau A        the least change that counts (default 0.05)\n"
           "  --json, --threads N\n"
           "langmol energy FILE [--model DIR]\n"
-          "                 print each conformer's learned energy: kcal/mol above its ensemble's lowest, number, title\n"
+          "                 print each conformer's learned energy: kcal/mol above its ensemble's lowest, "
+          "number, title\n"
           "langmol pack FILE... -o PACK\n"
           "                 turn SDF ensembles into a compact training file (- reads standard input)\n"
           "  --source S     what the SDF files after it hold: bioactive, gas, dft or any (default)\n"
@@ -60,8 +61,8 @@ int main(int count, char **arguments) {
     } commands[] = {
         {"pack", command_pack},     {"label", command_label},   {"train", command_train},
 #ifdef WITH_OPENBABEL
-        {"energy", command_energy}, {"eval", command_eval},     {"report", command_report}, {"env", command_env},
-        {"doctor", command_doctor},
+        {"energy", command_energy}, {"eval", command_eval},     {"report", command_report},
+        {"env", command_env},       {"doctor", command_doctor},
 #endif
     };
     const char *name = count > 1 ? arguments[1] : "--help", *last = arguments[count - 1];

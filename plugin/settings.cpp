@@ -49,8 +49,8 @@ Values own_options(const Values &options) {
 }
 
 bool serves_refining(const std::string &name) {
-    static const std::set<std::string> names = {"style", "search",  "refine-steps", "model",
-                                                "device", "threads",      "failed"};
+    static const std::set<std::string> names = {"style",  "search",  "refine-steps", "model",
+                                                "device", "threads", "failed"};
     return names.count(name);
 }
 

@@ -87,10 +87,11 @@ static void polish(Polisher *polisher, Vec3 *refined, int first, int count) {
         const bool strained = pass >= USUAL_PASSES;
         prepare(polisher, strained);
         for (int flow = 0; flow < FLOWS_PER_PASS; flow++)
-            refiner_integrate(&polisher->tape, &request->model->weights.refiner, &polisher->refinees[strained], xyz,
-                              count, steps);
+            refiner_integrate(&polisher->tape, &request->model->weights.refiner,
+                              &polisher->refinees[strained], xyz, count, steps);
         lift_flat_rings(&(Candidates){.count = count, .atoms = n, .xyz = xyz}, graph);
-        if (pass == 0 && request->options->search == LANGMOL_SEARCH_ENERGY && request->model->energy && energy_covers(graph) && n > 2)
+        if (pass == 0 && request->options->search == LANGMOL_SEARCH_ENERGY && request->model->energy &&
+            energy_covers(graph) && n > 2)
             relax(polisher, xyz, count);
         int left = 0;
         for (int p = 0; p < count; p++) {
