@@ -96,7 +96,7 @@ def whole_sets(bench: Bench) -> None:
         with output.open() as lines:
             fallbacks = sum(line == "distance-geometry\n" for line in lines)
         rows.append([label, f"{score['molecules']:,}", count, *cells, score["failed"], fallbacks])
-    heads = "Set | Molecules | Conformers | Mean, Å | Median, Å | Under 1 Å | Failed | Conformers from the fallback"
+    heads = "Set | Molecules | Conformers | Mean, Å | Median, Å | Under 1 Å | Failed | From the fallback"
     bench.table("whole sets", heads, rows)
 
 
