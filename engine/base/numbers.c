@@ -24,3 +24,15 @@ static int compare_ranked(const void *left, const void *right) {
 void sort_ranked(Ranked *items, int count) {
     qsort(items, (size_t)count, sizeof *items, compare_ranked);
 }
+
+size_t first_above(const double *sums, size_t count, double target) {
+    size_t low = 0, high = count - 1;
+    while (low < high) {
+        const size_t middle = (low + high) / 2;
+        if (sums[middle] <= target)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}

@@ -97,6 +97,10 @@ static inline bool atom_is_straight(const Atom *atom) {
     return atom->shape == SHAPE_LINEAR && !atom->ring_size;
 }
 
+static inline bool atom_can_conjugate(const Atom *atom) {
+    return atom->shape == SHAPE_PLANAR || atom->shape == SHAPE_BENT;
+}
+
 /* The first neighbour of `atom` but `other`, or NONE. */
 int graph_other_neighbour(const Graph *graph, int atom, int other);
 /* Whether this is a carbon with a double bond to O, S or N. */

@@ -67,20 +67,6 @@ static void draw_from_decoder(Search *search, const DecoderWeights *weights, int
     arena_release(tape->arena, start);
 }
 
-/* `cumulative` has the running sum of the parents' weights. */
-static int draw_parent(Random *random, const float *cumulative, int count) {
-    const float target = random_uniform(random) * cumulative[count - 1];
-    int low = 0, high = count - 1;
-    while (low < high) {
-        const int middle = (low + high) / 2;
-        if (cumulative[middle] <= target)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 static Bearing changed_torsion(Random *random, const Rotor *rotor, Bearing own, Bearing gift) {
     const float way = random_uniform(random);
     if (way < GIFT_SHARE)
@@ -162,13 +148,15 @@ static int breed(Search *search) {
     Arena *arena = minima->builder->tape.arena;
     const ArenaMark mark = arena_mark(arena);
     const Rotors *rotors = &minima->rotors;
-    float *cumulative = NEW_UNSET(arena, float, minima->found.count), total = 0;
+    double *cumulative = NEW_UNSET(arena, double, minima->found.count);
+    float total = 0;
     for (int m = 0; m < minima->found.count; m++)
         cumulative[m] = total += expf((minima->lowest - minima->found.scores[m]) / PARENT_TEMPERATURE);
     const int size = min_int(BROOD, search->budget);
     Candidates brood = candidates_new(arena, size, minima->found.atoms);
     for (int tries = 0; tries < TRIES_PER_CHILD * size && brood.count < size; tries++) {
-        const int parent = draw_parent(search->random, cumulative, minima->found.count);
+        const int parent =
+            (int)first_above(cumulative, (size_t)minima->found.count, random_uniform(search->random) * total);
         Bearing *turns = search->tried + (size_t)search->tried_count * rotors->count;
         if (!add_child(search, &brood, turns, parent) ||
             is_tangled(minima->builder->graph, candidate_xyz(&brood, brood.count - 1)))

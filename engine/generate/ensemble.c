@@ -48,13 +48,10 @@ static float *tethered_energies(Builder *builder, const EnergyWeights *weights,
     Arena *arena = builder->tape.arena;
     float *energies = NEW_UNSET(arena, float, conformers->count);
     const ArenaMark mark = arena_mark(arena);
-    Field field;
-    energy_prepare(&builder->tape, weights, &builder->graph, &field, 1);
-    const Skeleton skeleton = energy_skeleton(arena, builder->graph);
-    energy_relax(&builder->tape, energies,
-                 COPY(arena, Vec3, conformers->xyz, (size_t)conformers->count * conformers->atoms),
-                 conformers->count, &field, &skeleton,
-                 (Relaxation){.most_steps = 60, .tolerance = 0.005f, .ceiling = INFINITY, .tether = 5});
+    energy_relax_once(&builder->tape, energies,
+                      COPY(arena, Vec3, conformers->xyz, (size_t)conformers->count * conformers->atoms),
+                      conformers->count, weights, builder->graph,
+                      (Relaxation){.most_steps = 60, .tolerance = 0.005f, .ceiling = INFINITY, .tether = 5});
     arena_release(arena, mark);
     return energies;
 }

@@ -24,10 +24,6 @@ typedef struct {
     int effort; /* how many searches have found nothing */
 } Search;
 
-static float setting(double chosen, float usual) {
-    return chosen == LANGMOL_AUTO ? usual : (float)chosen;
-}
-
 static int widest_beam(const Plan *plan) {
     return clamp_int(MOST_CACHE_ROWS / max_int(plan->token_count, 1), NARROWEST_BEAM, LARGEST_POOL);
 }
@@ -56,7 +52,7 @@ static Candidates decode(Search *search, const Decoding *decoding, int wanted, b
     if (!builder->core.count)
         lift_flat_rings(&pool, builder->graph);
     const int steps =
-        (int)setting(builder->options->refine_steps, (float)search->weights->config.refine_steps);
+        (int)option_or(builder->options->refine_steps, (float)search->weights->config.refine_steps);
     /* A core stays still, unless its own geometry may be what fails the checks. */
     for (int i = 0; i < builder->graph->count && builder->core.count && search->refinee.mobility; i++)
         if (builder->core.holds[i])

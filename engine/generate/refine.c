@@ -56,25 +56,14 @@ static Vec3 *position_of(const Polisher *polisher, Vec3 *all, int conformer, int
            polisher->graph->atoms[atom].input;
 }
 
-/* Moves the torsions too, into the nearest minimum of the learned energy. */
-static void relax(Polisher *polisher, Vec3 *xyz, int count) {
-    Arena *arena = polisher->tape.arena;
-    const ArenaMark mark = arena_mark(arena);
-    Field field;
-    energy_prepare(&polisher->tape, polisher->request->model->energy, &polisher->graph, &field, 1);
-    const Skeleton skeleton = energy_skeleton(arena, polisher->graph);
-    energy_relax(&polisher->tape, NEW_UNSET(arena, float, count), xyz, count, &field, &skeleton,
-                 (Relaxation){.most_steps = 200, .tolerance = 0.002f, .ceiling = INFINITY});
-    arena_release(arena, mark);
-}
-
 /* Those that fail the checks flow again, and are then taken to be strained. */
 static void polish(Polisher *polisher, Vec3 *refined, int first, int count) {
     const Request *request = polisher->request;
     const Graph *graph = polisher->graph;
     Arena *arena = polisher->tape.arena;
-    const int n = graph->count, chosen = request->options->refine_steps;
-    const int steps = chosen == LANGMOL_AUTO ? request->model->weights.config.refine_steps : chosen;
+    const int n = graph->count;
+    const int steps =
+        (int)option_or(request->options->refine_steps, (float)request->model->weights.config.refine_steps);
     Pose poses[AT_ONCE];
     Vec3 *xyz = NEW_UNSET(arena, Vec3, count * n);
     for (int p = 0; p < count; p++) {
@@ -90,9 +79,10 @@ static void polish(Polisher *polisher, Vec3 *refined, int first, int count) {
             refiner_integrate(&polisher->tape, &request->model->weights.refiner,
                               &polisher->refinees[strained], xyz, count, steps);
         lift_flat_rings(&(Candidates){.count = count, .atoms = n, .xyz = xyz}, graph);
-        if (pass == 0 && request->options->search == LANGMOL_SEARCH_ENERGY && request->model->energy &&
-            energy_covers(graph) && n > 2)
-            relax(polisher, xyz, count);
+        if (pass == 0 && request->options->search == LANGMOL_SEARCH_ENERGY && energy_covers(graph) && n > 2)
+            energy_relax_once(&polisher->tape, NEW_UNSET(arena, float, count), xyz, count,
+                              request->model->energy, graph,
+                              (Relaxation){.most_steps = 200, .tolerance = 0.002f, .ceiling = INFINITY});
         int left = 0;
         for (int p = 0; p < count; p++) {
             Vec3 *own = xyz + p * n;

@@ -6,14 +6,10 @@ const Style STYLES[] = {
     [LANGMOL_GAS] = {LANGMOL_SOURCE_GAS, LANGMOL_SOURCE_GAS, {1.2f, 1, 0.002f, 4}, 8, LANGMOL_SEARCH_ENERGY},
 };
 
-static float setting(double chosen, float usual) {
-    return chosen == LANGMOL_AUTO ? usual : (float)chosen;
-}
-
 Sampling style_sampling(const langmol_options *options) {
     const Sampling *usual = &STYLES[options->style].sampling;
-    return (Sampling){setting(options->temperature, usual->temperature),
-                      setting(options->top_p, usual->top_p), setting(options->min_p, usual->min_p),
+    return (Sampling){option_or(options->temperature, usual->temperature),
+                      option_or(options->top_p, usual->top_p), option_or(options->min_p, usual->min_p),
                       usual->window};
 }
 

@@ -13,6 +13,10 @@ typedef struct {
 
 extern const Style STYLES[];
 
+static inline float option_or(double chosen, float usual) {
+    return chosen == LANGMOL_AUTO ? usual : (float)chosen;
+}
+
 /* The style's, with what the options change. */
 Sampling style_sampling(const langmol_options *options);
 langmol_search style_search(const langmol_options *options);

@@ -111,8 +111,7 @@ static void run_lanes(Tape *tape, float *energies, Vec3 *gradients, const Field 
         float values[LANES];
         for (int lane = 0; lane < LANES; lane++) {
             values[lane] = weights && lane < lanes ? weights[first + lane] : 0;
-            for (int i = 0; i < n; i++)
-                lane_set(x, i, lane, xyz[(first + min_int(lane, lanes - 1)) * n + i]);
+            lane_load(x, lane, xyz + (first + min_int(lane, lanes - 1)) * n, n);
         }
         if (weights)
             tape_host_kernels(tape)->energy.evaluate_backward(values, slopes, x, scratch, field);
@@ -120,8 +119,8 @@ static void run_lanes(Tape *tape, float *energies, Vec3 *gradients, const Field 
             tape_host_kernels(tape)->energy.evaluate(values, slopes, x, scratch, field);
         for (int lane = 0; lane < lanes && energies; lane++) {
             energies[first + lane] = values[lane];
-            for (int i = 0; i < n && gradients; i++)
-                gradients[(first + lane) * n + i] = lane_get(slopes, i, lane);
+            if (gradients)
+                lane_store(gradients + (first + lane) * n, slopes, lane, n);
         }
     }
     arena_release(tape->arena, mark);
@@ -189,5 +188,15 @@ void energy_relax(Tape *tape, float *energies, Vec3 *xyz, int count, const Field
     float *scratch = NEW_UNSET(tape->arena, float, relax_scratch(field, skeleton));
     tape_host_kernels(tape)->energy.relax(energies, (float *)xyz, count, scratch, field, skeleton,
                                           &relaxation);
+    arena_release(tape->arena, mark);
+}
+
+void energy_relax_once(Tape *tape, float *energies, Vec3 *xyz, int count, const EnergyWeights *weights,
+                       const Graph *graph, Relaxation relaxation) {
+    const ArenaMark mark = arena_mark(tape->arena);
+    Field field;
+    energy_prepare(tape, weights, &graph, &field, 1);
+    const Skeleton skeleton = energy_skeleton(tape->arena, graph);
+    energy_relax(tape, energies, xyz, count, &field, &skeleton, relaxation);
     arena_release(tape->arena, mark);
 }

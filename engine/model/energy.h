@@ -21,3 +21,6 @@ void energy_backward(Tape *tape, const Field *field, const Vec3 *xyz, const floa
 Skeleton energy_skeleton(Arena *arena, const Graph *graph);
 void energy_relax(Tape *tape, float *energies, Vec3 *xyz, int count, const Field *field,
                   const Skeleton *skeleton, Relaxation relaxation);
+/* The same for a caller that needs the force field only this once. */
+void energy_relax_once(Tape *tape, float *energies, Vec3 *xyz, int count, const EnergyWeights *weights,
+                       const Graph *graph, Relaxation relaxation);

@@ -105,18 +105,15 @@ static void list_angles(const Lister *lister, int centre) {
              (int[]){centre, atom->links[0].atom, atom->links[1].atom, atom->links[2].atom}, 4, spokes, 3);
 }
 
-static bool can_conjugate(const Atom *atom) {
-    return atom->shape == SHAPE_PLANAR || atom->shape == SHAPE_BENT;
-}
-
 static float typical_twofold(const Graph *graph, int b, int toward, int c) {
     const BondType type = graph_link(graph, b, toward)->type;
     const int axis = graph->atoms[b].axis;
     if (type == BOND_DOUBLE)
         return axis != NONE && graph->axes[axis].twisted ? 4 : -5;
-    return type == BOND_AROMATIC                                                               ? -2.5f
-           : toward == c && can_conjugate(&graph->atoms[b]) && can_conjugate(&graph->atoms[c]) ? -0.7f
-                                                                                               : 0;
+    return type == BOND_AROMATIC ? -2.5f
+           : toward == c && atom_can_conjugate(&graph->atoms[b]) && atom_can_conjugate(&graph->atoms[c])
+               ? -0.7f
+               : 0;
 }
 
 /* About a bond, or about a straight chain such as an allene's. */

@@ -81,10 +81,6 @@ static void list_springs(TermList *list, const Graph *graph) {
     }
 }
 
-static bool can_conjugate(const Atom *atom) {
-    return atom->shape == SHAPE_PLANAR || atom->shape == SHAPE_BENT;
-}
-
 static void list_torsion_planes(TermList *list, const Graph *graph, int b, int c) {
     for (int k = 0; k < graph->atoms[b].degree; k++) {
         for (int l = 0; l < graph->atoms[c].degree; l++) {
@@ -112,8 +108,8 @@ static void list_planes(TermList *list, const Graph *graph) {
                                     arm_relation(graph, centre, links[2].atom)},
                                    atom->shape == SHAPE_PLANAR ? 0 : 1.5f,
                                    CENTRE_STIFFNESS});
-        for (int k = 0; k < atom->heavy_degree && can_conjugate(atom); k++)
-            if (links[k].atom > centre && can_conjugate(&graph->atoms[links[k].atom]))
+        for (int k = 0; k < atom->heavy_degree && atom_can_conjugate(atom); k++)
+            if (links[k].atom > centre && atom_can_conjugate(&graph->atoms[links[k].atom]))
                 list_torsion_planes(list, graph, centre, links[k].atom);
     }
 }

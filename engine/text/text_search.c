@@ -25,10 +25,6 @@ typedef struct {
     int drawn, read, passed; /* samples: all, those that spell the prompt's molecule, and the sound ones */
 } Search;
 
-static float setting(double chosen, float usual) {
-    return chosen == LANGMOL_AUTO ? usual : (float)chosen;
-}
-
 static void take_sample(Arena *arena, Candidates *pool, const Sample *sample, const Smiles *smiles) {
     langmol_esmi esmi;
     if (esmi_parse(arena, &esmi, sample->text, NULL) != LANGMOL_OK || strcmp(esmi.smiles, smiles->text) != 0)
@@ -52,9 +48,9 @@ static langmol_status draw(Search *search, Candidates *pool, int count, langmol_
                                  smiles.text,
                                  count,
                                  options->unconstrained,
-                                 {setting(options->temperature, PAPER_DRAWING.temperature),
-                                  setting(options->top_p, PAPER_DRAWING.top_p),
-                                  setting(options->min_p, PAPER_DRAWING.min_p)},
+                                 {option_or(options->temperature, PAPER_DRAWING.temperature),
+                                  option_or(options->top_p, PAPER_DRAWING.top_p),
+                                  option_or(options->min_p, PAPER_DRAWING.min_p)},
                                  random_bits(&builder->random),
                                  thread_count(options->threads),
                                  builder->deadline};
@@ -78,7 +74,7 @@ static Candidates complete(Search *search, Candidates *pool) {
     const Plan heavy_atoms = {.graph = builder->graph, .step_of = NEW(tape->arena, int, pool->atoms)};
     for (int i = builder->graph->heavy_count; i < pool->atoms; i++)
         heavy_atoms.step_of[i] = NONE;
-    const int steps = (int)setting(builder->options->refine_steps, (float)weights->config.refine_steps);
+    const int steps = (int)option_or(builder->options->refine_steps, (float)weights->config.refine_steps);
     Candidates sound = candidates_new(tape->arena, pool->count, pool->atoms);
     Polish polish = {hydrogens_plan(tape->arena, &heavy_atoms, &builder->isomer),
                      &weights->refiner,

@@ -78,14 +78,7 @@ langmol_status syllabus_build(Arena *arena, Syllabus *syllabus, const langmol_da
 
 size_t syllabus_draw(const Syllabus *syllabus, langmol_network network, Random *random) {
     const double *cumulative = syllabus->cumulative[network];
-    size_t low = 0, high = syllabus->training.count - 1;
-    const double target = (double)(random_bits(random) >> 11) * 0x1p-53 * cumulative[high];
-    while (low < high) {
-        const size_t middle = (low + high) / 2;
-        if (cumulative[middle] <= target)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return syllabus->training.records[low];
+    const size_t count = syllabus->training.count;
+    const double target = (double)(random_bits(random) >> 11) * 0x1p-53 * cumulative[count - 1];
+    return syllabus->training.records[first_above(cumulative, count, target)];
 }

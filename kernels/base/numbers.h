@@ -70,3 +70,6 @@ typedef struct {
 
 /* Lowest key first; ties go by index, so that the result is the same with any C library. */
 void sort_ranked(Ranked *items, int count);
+
+/* The first of the rising `sums` that is above `target`, or the last. */
+size_t first_above(const double *sums, size_t count, double target);
