@@ -56,18 +56,31 @@ static langmol_status label_next(Arena *arena, void *context, langmol_error *err
     return dataset_label_newest(labelling->labelled, energies, gradients, error);
 }
 
+/* Like counts are not enough: another seed gives other conformers of the same molecules. */
+static bool is_labelled_copy(const Labelling *labelling, size_t record) {
+    const langmol_dataset *labelled = labelling->labelled, *data = labelling->data;
+    if (record >= data->count || dataset_label_kind(labelled, record) != LABELS_GRADIENTS)
+        return false;
+    const RecordHeader header = dataset_header(labelled, record), wanted = dataset_header(data, record);
+    bool same = memcmp(&header, &wanted, sizeof header) == 0;
+    for (int c = 0; c < header.conformers && same; c++) {
+        const bool shaken = (size_t)c % SHAKEN_EVERY == record % SHAKEN_EVERY;
+        const float allowed = 0.01f + (shaken ? 10 * labelling->shake : 0);
+        for (int i = 0; i < header.atom_count; i++)
+            same &= distance(dataset_position(labelled, record, c, i), dataset_position(data, record, c, i)) <
+                    allowed;
+    }
+    return same;
+}
+
 static langmol_status resume(Labelling *labelling, langmol_error *error) {
     const langmol_dataset *labelled = labelling->labelled;
     TRY(langmol_dataset_read(labelling->labelled, labelling->path, error));
     for (size_t record = 0; record < labelled->count; record++) {
-        const RecordHeader header = dataset_header(labelled, record);
-        const RecordHeader wanted =
-            record < labelling->data->count ? dataset_header(labelling->data, record) : (RecordHeader){0};
-        if (memcmp(&header, &wanted, sizeof header) != 0 ||
-            dataset_label_kind(labelled, record) != LABELS_GRADIENTS)
+        if (!is_labelled_copy(labelling, record))
             return FAIL(error, LANGMOL_BAD_ARGUMENT, "%s holds other data: choose another name",
                         labelling->path);
-        for (int c = 0; c < header.conformers; c++)
+        for (int c = 0; c < dataset_header(labelled, record).conformers; c++)
             labelling->failed += isnan(dataset_energy(labelled, record, c)) != 0;
     }
     return LANGMOL_OK;

@@ -111,6 +111,10 @@ def test_labelling_resumes_and_teaches_an_energy(tmp_path):
     other = generate("CCN", "--nconf", 1).stdout
     assert "holds other data" in run(LANGMOL, "label", "-", "-o", whole, stdin=other, status=1).stderr
 
+    moved = generate(SMALL * 4, "--nconf", 3, "--refine-steps", 0).stdout
+    assert len(records(moved)) == len(records(sdf.read_text()))
+    assert "holds other data" in run(*label[:4], "-", "-o", whole, stdin=moved, status=1).stderr
+
     (tmp_path / "sizes.json").write_text('{"energy_width": 24, "energy_blocks": 1}')
     train = [
         LANGMOL,
