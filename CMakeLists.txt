@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(langmol VERSION 0.2.0 LANGUAGES C CXX)
+project(langmol VERSION 0.3.0 LANGUAGES C CXX)
 
 option(LANGMOL_OPENBABEL "Build the Open Babel plugin; without it, training reads packs only" ON)
 option(LANGMOL_CUDA "Build the CUDA library if the toolkit is found" ON)

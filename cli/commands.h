@@ -9,6 +9,7 @@ enum { EXIT_USAGE = 2 };
 int command_pack(int count, char **arguments);
 int command_label(int count, char **arguments);
 int command_train(int count, char **arguments);
+int command_merge(int count, char **arguments);
 int command_energy(int count, char **arguments);
 int command_eval(int count, char **arguments);
 int command_report(int count, char **arguments);

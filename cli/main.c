@@ -39,7 +39,9 @@ int print_usage(void) {
           "  --config FILE  sizes and settings for a new model (JSON)\n"
           "  --vocabulary V compact (default) or text\n"
           "  --rate R       scale the learning rates (default 1, or 0.1 with --from)\n"
-          "  --source S, --seed S, --threads N, --device D\n",
+          "  --source S, --seed S, --threads N, --device D\n"
+          "langmol merge MODEL... -o DIR\n"
+          "                 give the first model the others' decoders, and store it in half precision\n",
           stdout);
     return 0;
 }
@@ -60,6 +62,7 @@ int main(int count, char **arguments) {
         int (*run)(int count, char **arguments);
     } commands[] = {
         {"pack", command_pack},     {"label", command_label},   {"train", command_train},
+        {"merge", command_merge},
 #ifdef WITH_OPENBABEL
         {"energy", command_energy}, {"eval", command_eval},     {"report", command_report},
         {"env", command_env},       {"doctor", command_doctor},

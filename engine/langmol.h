@@ -14,7 +14,7 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-#define LANGMOL_VERSION "0.2.0"
+#define LANGMOL_VERSION "0.3.0"
 #define LANGMOL_MAX_ATOMS 2000 /* hydrogens included */
 #define LANGMOL_MAX_CONFORMERS 10000
 #define LANGMOL_MAX_ISOMERS 64
@@ -274,6 +274,9 @@ langmol_training langmol_default_training(void);
 /* Without `validation`, a few of the molecules are held out for it. */
 langmol_status langmol_train(const langmol_training *training, const langmol_dataset *data,
                              const langmol_dataset *validation, langmol_error *error);
+/* Writes to `folder` the first of the `models`, with the others' decoders as its partners, in half precision.
+ */
+langmol_status langmol_merge(const char *const *models, int count, const char *folder, langmol_error *error);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -13,7 +13,12 @@ typedef struct {
     Terms torsion_ends; /* the harmonics' coupling with that end's angle: 3, and bond: 3 */
     Terms centres;      /* arms: 3. Second and fourth power of their volume */
     Terms pairs;        /* atoms: 2. Bumps: 5, Coulomb scale, inverse cube */
-    Terms facings;      /* atoms: 2. Four angular terms, at a long and a short range */
+    Terms facings;      /* atoms: 2, and the second's heavy atom. Four angular terms, at two ranges */
+    /* What terms add to the modes of atoms, MODES numbers for each quantity. All may be empty. */
+    Terms angle_modes;        /* per end: the bend, and that end's stretch */
+    Terms torsion_even_modes; /* per end: the first two cosines */
+    Terms torsion_odd_modes;  /* per end: the first two sines */
+    Terms facing_modes;       /* nearness, to each of the heavy atoms */
 } Field;
 
 /* A bond outside rings. All that hangs from it can turn and shift as one body. */
@@ -38,11 +43,12 @@ typedef struct {
     Terms walls;     /* atoms: 2. The distance below which they are pushed apart, at a cost in energy */
 } Relaxation;
 
-enum { RELAX_MEMORY = 6 };
+enum { MODES = LANES / 2, RELAX_MEMORY = 6 };
 
 /* In floats. */
 SHARED size_t field_scratch(const Field *field) {
-    return (size_t)LANES * (15 * field->bonds.count + 3 * field->angles.count + 6 * field->atoms.count);
+    return (size_t)LANES * (15 * field->bonds.count + 3 * field->angles.count + 2 * field->torsions.count +
+                            (6 + 2 * MODES) * field->atoms.count);
 }
 SHARED size_t relax_scratch(const Field *field, const Skeleton *skeleton) {
     const size_t n = (size_t)field->atoms.count, joints = (size_t)skeleton->joint_count;

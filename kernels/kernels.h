@@ -58,6 +58,8 @@ typedef struct {
 #include "energy.h"
 #include "text.h"
 
+typedef struct Centring Centring; /* elements/centring.h */
+
 typedef struct {
     const char *name;
 
@@ -116,6 +118,9 @@ typedef struct {
      */
     void (*deviations)(float *out, const float *one, const float *many, int groups, int points,
                        const int *orders, int order_count);
+
+    /* Only on the host: a device runs the stages of many molecules at once. */
+    void (*centre)(const Centring *centring);
 
     TextKernels text;
     EnergyKernels energy;

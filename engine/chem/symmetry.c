@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { CHEAP_ORDERS = 48, MOST_ORDERS = 512, TRIALS_PER_ORDER = 4000 };
+enum { MOST_ORDERS = 512, TRIALS_PER_ORDER = 4000 };
 
 typedef struct {
     Coloured from, to;
@@ -124,12 +124,12 @@ Symmetry symmetry_search(Arena *arena, Coloured from, Coloured to, int least_mer
     return search.found;
 }
 
-Symmetry symmetry_find(Arena *arena, const Graph *graph) {
+Symmetry symmetry_find(Arena *arena, const Graph *graph, int few) {
     const Coloured own = {graph, skeleton_colours(arena, graph)};
-    Symmetry found = symmetry_search(arena, own, own, MERGE_NONE, CHEAP_ORDERS + 1);
-    if (found.order_count > CHEAP_ORDERS)
-        found = symmetry_search(arena, own, own, 3, CHEAP_ORDERS + 1);
-    if (found.order_count > CHEAP_ORDERS)
+    Symmetry found = symmetry_search(arena, own, own, MERGE_NONE, few + 1);
+    if (found.order_count > few)
+        found = symmetry_search(arena, own, own, 3, few + 1);
+    if (found.order_count > few)
         found = symmetry_search(arena, own, own, 2, MOST_ORDERS);
     if (found.order_count == 0)
         for (int i = 0, *order = found.orders + found.order_count++; i < found.points; i++)

@@ -18,12 +18,12 @@ typedef struct {
     const uint64_t *colours;
 } Coloured;
 
-enum { MERGE_NONE = MAX_DEGREE + 1 };
+enum { MERGE_NONE = MAX_DEGREE + 1, CHEAP_ORDERS = 48 /* few enough to compare every pair of a pool */ };
 
 /* Up to `most` ways to lay `from` on `to`, which has as many heavy atoms. Every `least_merged` or more like
  * end atoms on one atom are merged, which needs the two to be one graph. */
 Symmetry symmetry_search(Arena *arena, Coloured from, Coloured to, int least_merged, int most);
-/* Few enough orders to compare every pair of a pool. */
-Symmetry symmetry_find(Arena *arena, const Graph *graph);
+/* Like end atoms are merged if there would be more than `few` orders. */
+Symmetry symmetry_find(Arena *arena, const Graph *graph, int few);
 /* Centred on their mean. */
 void symmetry_points(const Symmetry *symmetry, Vec3 *points, const Vec3 *xyz);

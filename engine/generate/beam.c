@@ -25,11 +25,14 @@ typedef struct {
     Prompt prompt;
     Forest forest;
     Cache cache;
+    float *probabilities; /* for each of its rows */
     /* Every tree's last generation. */
     int rows;
     size_t atoms;
     Particle *particles;
     Vec3 *xyz;
+    float *torsions;
+    int *cache_rows;
 } Batch;
 
 static const Plan *plan_of(const Request *request) {
@@ -75,26 +78,31 @@ static void join_prompts(Batch *batch) {
                              .view_tokens = tape_place(tape, view_tokens)};
 }
 
-static Tree tree_new(Tape *tape, const Request *request, int first_row, Particle *particles, Vec3 *xyz) {
+static Tree tree_new(Tape *tape, const Request *request, int first_row, Generation last) {
     const int width = request->settings->width, atoms = plan_of(request)->graph->count,
               tokens = plan_of(request)->token_count;
-    return (Tree){
-        .atoms = atoms,
-        .tokens = tokens,
-        .width = width,
-        .first_row = first_row,
-        .sampling = request->settings->sampling,
-        .jitter = request->settings->jitter,
-        .generations = {{particles, xyz, ROOM(tape, float, width *tokens), ROOM(tape, int, width *tokens)},
-                        {ROOM(tape, Particle, width), ROOM(tape, Vec3, width * atoms),
-                         ROOM(tape, float, width *tokens), ROOM(tape, int, width *tokens)}},
-        .choices = ROOM(tape, Choice, width * MOST_CHOICES),
-        .branch_ends = ROOM(tape, int, width),
-        .branches = ROOM(tape, Branch, width * MOST_CHOICES),
-        .weights = ROOM(tape, double, width *MOST_CHOICES),
-        .count = 1,
-        .exhaustive = true,
-        .random = *request->random};
+    return (Tree){.atoms = atoms,
+                  .tokens = tokens,
+                  .width = width,
+                  .first_row = first_row,
+                  .sampling = request->settings->sampling,
+                  .jitter = request->settings->jitter,
+                  .generations = {last,
+                                  {ROOM(tape, Particle, width), ROOM(tape, Vec3, width * atoms),
+                                   ROOM(tape, float, width *tokens), ROOM(tape, int, width *tokens)}},
+                  .choices = ROOM(tape, Choice, width * MOST_CHOICES),
+                  .branch_ends = ROOM(tape, int, width),
+                  .branches = ROOM(tape, Branch, width * MOST_CHOICES),
+                  .weights = ROOM(tape, double, width *MOST_CHOICES),
+                  .count = 1,
+                  .exhaustive = true,
+                  .random = *request->random};
+}
+
+static Generation generation_after(Generation own, const Tree *tree) {
+    return (Generation){own.particles + tree->width, own.xyz + tree->width * tree->atoms,
+                        own.torsions + tree->width * tree->tokens,
+                        own.cache_rows + tree->width * tree->tokens};
 }
 
 static void plant(Batch *batch) {
@@ -111,13 +119,16 @@ static void plant(Batch *batch) {
         batch->cache.memory[b] =
             (Tensor){ROOM(tape, float, (size_t)cache_rows *cache_width), NULL, cache_rows, cache_width};
     batch->particles = ROOM(tape, Particle, batch->rows);
-    Vec3 *xyz = batch->xyz = ROOM(tape, Vec3, batch->atoms);
+    batch->xyz = ROOM(tape, Vec3, batch->atoms);
+    batch->torsions = ROOM(tape, float, cache_rows);
+    batch->cache_rows = ROOM(tape, int, cache_rows);
+    batch->probabilities = ROOM(tape, float, (size_t)cache_rows *TORSION_BINS);
+    Generation last = {batch->particles, batch->xyz, batch->torsions, batch->cache_rows};
     batch->trees = NEW_UNSET(tape->arena, Tree, batch->count);
     int *owners = NEW_UNSET(tape->arena, int, batch->rows);
     for (int r = 0, row = 0; r < batch->count; r++) {
-        const Tree tree = batch->trees[r] =
-            tree_new(tape, batch->requests[r], row, batch->particles + row, xyz);
-        xyz += tree.width * tree.atoms;
+        const Tree tree = batch->trees[r] = tree_new(tape, batch->requests[r], row, last);
+        last = generation_after(last, &tree);
         for (int p = 0; p < tree.width; p++)
             owners[row++] = r;
     }
@@ -137,7 +148,7 @@ static int rows_in_use(const Batch *batch, int trees) {
 static const float *predict(Batch *batch, const BaseRows *base_rows, int entries_each, int rows) {
     Tape *tape = batch->tape;
     const Tensor base = decoder_view_base(tape, batch->weights, &batch->prompt, base_rows);
-    float *probabilities = ROOM(tape, float, (size_t)rows *TORSION_BINS);
+    float *probabilities = batch->probabilities + (size_t)batch->cache.used * TORSION_BINS;
     const int at_once = tape->stream ? rows : CPU_STEP_ROWS;
     for (int first = 0; first < rows; first += at_once) {
         const ArenaMark mark = arena_mark(tape->arena);
@@ -175,23 +186,42 @@ static void advance(Batch *batch, int token) {
     LAUNCH(tape, beam_grow, &(struct beam_grow){batch->forest}, rows_in_use(batch, trees), 1);
 }
 
+static void trace(const Lineage *lineage, const Tree *tree, Generation last, const float *probabilities) {
+    for (size_t at = 0; at < (size_t)tree->count * tree->tokens; at++) {
+        lineage->torsions[at] = last.torsions[at];
+        memcpy(lineage->probabilities + at * TORSION_BINS,
+               probabilities + (size_t)last.cache_rows[at] * TORSION_BINS, sizeof(float) * TORSION_BINS);
+    }
+}
+
 static void harvest(const Batch *batch) {
     Tape *tape = batch->tape;
+    bool traced = false;
+    for (int r = 0; r < batch->count; r++)
+        traced |= batch->requests[r]->settings->lineage != NULL;
+    const size_t cells = (size_t)batch->cache.memory[0].rows;
     const Tree *trees = RECEIVE(tape, Tree, batch->forest.trees, batch->count);
-    const Particle *particles = RECEIVE(tape, Particle, batch->particles, batch->rows);
-    const Vec3 *xyz = RECEIVE(tape, Vec3, batch->xyz, batch->atoms);
-    for (int r = 0; r < batch->count && !tape_has_failed(tape); r++) {
+    Generation last = {RECEIVE(tape, Particle, batch->particles, batch->rows),
+                       RECEIVE(tape, Vec3, batch->xyz, batch->atoms), batch->torsions, batch->cache_rows};
+    const float *probabilities = NULL;
+    if (traced) {
+        last.torsions = RECEIVE(tape, float, batch->torsions, cells);
+        last.cache_rows = RECEIVE(tape, int, batch->cache_rows, cells);
+        probabilities = RECEIVE(tape, float, batch->probabilities, cells *TORSION_BINS);
+    }
+    for (int r = 0; r < batch->count && !tape_has_failed(tape); last = generation_after(last, &trees[r++])) {
         Request *request = batch->requests[r];
         const Tree *tree = &trees[r];
         *request->random = tree->random;
         request->exhaustive = tree->exhaustive;
         request->out->count = tree->count;
-        memcpy(request->out->xyz, xyz, sizeof(Vec3) * (size_t)tree->count * tree->atoms);
-        xyz += tree->width * tree->atoms;
+        memcpy(request->out->xyz, last.xyz, sizeof(Vec3) * (size_t)tree->count * tree->atoms);
         for (int p = 0; p < tree->count; p++) {
-            request->out->weights[p] = (float)particles[tree->first_row + p].weight;
-            request->out->scores[p] = particles[tree->first_row + p].score;
+            request->out->weights[p] = (float)last.particles[p].weight;
+            request->out->scores[p] = last.particles[p].score;
         }
+        if (request->settings->lineage)
+            trace(request->settings->lineage, tree, last, probabilities);
     }
 }
 
@@ -216,8 +246,14 @@ static size_t device_bytes(const Request *request) {
     const Stack *stack = &request->decoding->weights->step;
     const size_t width = (size_t)stack->norm.width, tokens = (size_t)plan_of(request)->token_count,
                  atoms = (size_t)plan_of(request)->graph->count;
-    const size_t floats = tokens * (2 * width * stack->count + 2 * HEADS) + 24 * atoms + 16 * width + 512;
+    const size_t floats =
+        tokens * (2 * width * stack->count + 2 * HEADS + TORSION_BINS) + 24 * atoms + 16 * width + 512;
     return sizeof(float) * floats * ((size_t)request->settings->width + LANES);
+}
+
+Lineage lineage_new(Arena *arena, int width, const Plan *plan) {
+    const size_t cells = (size_t)width * (size_t)plan->token_count;
+    return (Lineage){NEW_UNSET(arena, float, cells), NEW_UNSET(arena, float, cells *TORSION_BINS)};
 }
 
 bool beam_search(Tape *tape, Candidates *out, const Decoding *decoding, const BeamSettings *settings,

@@ -5,10 +5,19 @@
 #include "generate/candidates.h"
 #include "generate/decoding.h"
 
+/* How each conformer came about. */
+typedef struct {
+    float *torsions;      /* [conformers][tokens] */
+    float *probabilities; /* [conformers][tokens][TORSION_BINS], that those were chosen from */
+} Lineage;
+
+Lineage lineage_new(Arena *arena, int width, const Plan *plan);
+
 typedef struct {
     int width;
     Sampling sampling;
-    float jitter; /* added to each torsion, in radians */
+    float jitter;           /* added to each torsion, in radians */
+    const Lineage *lineage; /* to fill, or NULL */
 } BeamSettings;
 
 /* Fills `out`, which has room for the width, with all but the hydrogens that follow from other atoms.

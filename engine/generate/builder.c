@@ -3,6 +3,14 @@
 #include "base/system.h"
 #include "generate/styles.h"
 
+const Decoding *builder_begin_decoding(Builder *builder, const DecoderWeights *weights,
+                                       const float *priority) {
+    const Plan plan =
+        tokenize(builder->tape.arena, builder->graph, &builder->isomer, priority, builder->core.holds);
+    return decoding_begin(&builder->tape, weights, plan, &builder->isomer, &builder->core,
+                          builder->canonical.classes, STYLES[builder->options->style].decoder_source);
+}
+
 bool builder_is_late(const Builder *builder) {
     return clock_seconds() > builder->deadline;
 }

@@ -3,7 +3,7 @@
 
 #include "chem/canonical.h"
 #include "generate/checks.h"
-#include "generate/core.h"
+#include "generate/decoding.h"
 #include "generate/selection.h"
 #include "model/weights.h"
 
@@ -26,6 +26,9 @@ typedef struct {
     bool relaxed; /* they are minima, and their scores are energies */
 } Builder;
 
+/* `priority` is as for tokenize. */
+const Decoding *builder_begin_decoding(Builder *builder, const DecoderWeights *weights,
+                                       const float *priority);
 bool builder_is_late(const Builder *builder);
 /* Call before the first strained check, outside any arena mark. */
 void builder_allow_strain(Builder *builder);

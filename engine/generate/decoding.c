@@ -36,43 +36,47 @@ static int *find_folds(Arena *arena, const Plan *plan, const uint64_t *classes, 
     return folds;
 }
 
-Decoding *decoding_begin(Tape *tape, const DecoderWeights *weights, const Graph *graph, const Isomer *isomer,
+Decoding *decoding_begin(Tape *tape, const DecoderWeights *weights, Plan plan, const Isomer *isomer,
                          const Core *core, const uint64_t *classes, langmol_source source) {
     Decoding *decoding = NEW(tape->arena, Decoding, 1);
     *decoding = (Decoding){
-        .weights = weights,
-        .isomer = isomer,
-        .core = core,
-        .subject = {.plan = tokenize(tape->arena, graph, isomer, NULL, core->holds), .source = source}};
+        .weights = weights, .isomer = isomer, .core = core, .subject = {.plan = plan, .source = source}};
     decoding->prompt = decoder_prompt(tape, weights, &decoding->subject, 1);
     decoding->folds = find_folds(tape->arena, &decoding->subject.plan, classes, core);
     return decoding;
 }
 
+Move decoding_move(const Decoding *decoding, int step) {
+    const Plan *plan = &decoding->subject.plan;
+    const Placement *placement = &plan->placements[step];
+    Move move = {placement->is_token ? MOVE_TURNED : MOVE_RIGID,
+                 placement->atom,
+                 placement_hinge(placement),
+                 {0, 0, 0}};
+    if (step < decoding->core->count)
+        return (Move){MOVE_HELD, move.atom, move.hinge, decoding->core->xyz[move.atom]};
+    const float *geometry = tensor_row(decoding->prompt.geometry, step);
+    const bool straight =
+        placement->parent != NONE && atom_is_straight(&plan->graph->atoms[placement->parent]);
+    const float torsion = placement->is_token              ? 0
+                          : placement_is_offset(placement) ? geometry[GEOMETRY_TORSION]
+                                                           : placement->torsion;
+    move.position =
+        from_internal(geometry[GEOMETRY_LENGTH], straight ? PI : geometry[GEOMETRY_ANGLE], torsion);
+    return move;
+}
+
 Run decoding_run(Tape *tape, const Decoding *decoding, int token) {
     const Plan *plan = &decoding->subject.plan;
     const int first = token < 0 ? 0 : plan->tokens[token],
-              end = token + 1 < plan->token_count ? plan->tokens[token + 1] : plan->count;
-    Move *moves = NEW_UNSET(tape->arena, Move, end - first);
-    for (int step = first; step < end; step++) {
-        const Placement *placement = &plan->placements[step];
-        const float *geometry = tensor_row(decoding->prompt.geometry, step);
-        const bool straight =
-            placement->parent != NONE && atom_is_straight(&plan->graph->atoms[placement->parent]);
-        const float torsion = placement->is_token              ? 0
-                              : placement_is_offset(placement) ? geometry[GEOMETRY_TORSION]
-                                                               : placement->torsion;
-        const bool held = step < decoding->core->count;
-        moves[step - first] = (Move){held                  ? MOVE_HELD
-                                     : placement->is_token ? MOVE_TURNED
-                                                           : MOVE_RIGID,
-                                     placement_hinge(placement),
-                                     held ? decoding->core->xyz[placement->atom]
-                                          : from_internal(geometry[GEOMETRY_LENGTH],
-                                                          straight ? PI : geometry[GEOMETRY_ANGLE], torsion),
-                                     guards_at(tape, plan, decoding->isomer, step)};
+              count = (token + 1 < plan->token_count ? plan->tokens[token + 1] : plan->count) - first;
+    Move *moves = NEW_UNSET(tape->arena, Move, count);
+    Guards *guards = NEW_UNSET(tape->arena, Guards, count);
+    for (int m = 0; m < count; m++) {
+        moves[m] = decoding_move(decoding, first + m);
+        guards[m] = guards_at(tape, plan, decoding->isomer, first + m);
     }
-    return (Run){end - first, SEND(tape, Move, moves, end - first)};
+    return (Run){count, SEND(tape, Move, moves, count), SEND(tape, Guards, guards, count)};
 }
 
 Turn decoding_turn(Tape *tape, BaseRows *base, const Decoding *decoding, int token) {

@@ -37,8 +37,8 @@ typedef struct {
 
 static void relax_all(Search *search, const Candidates *pool) {
     for (int first = 0; first < pool->count && !builder_is_late(search->minima.builder); first += 2 * BROOD) {
-        Candidates part = {min_int(2 * BROOD, pool->count - first), pool->atoms, candidate_xyz(pool, first),
-                           pool->weights + first, pool->scores + first};
+        Candidates part = candidates_from(pool, first);
+        part.count = min_int(2 * BROOD, pool->count - first);
         minima_add(&search->minima, &part);
     }
     search->budget -= pool->count;
@@ -49,9 +49,7 @@ static void draw_from_decoder(Search *search, const DecoderWeights *weights, int
     const langmol_options *options = builder->options;
     Tape *tape = &builder->tape;
     const ArenaMark start = arena_mark(tape->arena);
-    const Decoding *decoding =
-        decoding_begin(tape, weights, builder->graph, &builder->isomer, &builder->core,
-                       builder->canonical.classes, STYLES[options->style].decoder_source);
+    const Decoding *decoding = builder_begin_decoding(builder, weights, NULL);
     const int searches = (wanted + LARGEST_POOL - 1) / LARGEST_POOL;
     const BeamSettings settings = {
         .width = wanted / searches, .sampling = style_sampling(options), .jitter = JITTER};

@@ -37,7 +37,7 @@ static void search_with_networks(Builder *builder, const langmol_model *model) {
     builder->options = options;
     if (builder->kept.count == 0)
         return;
-    search_with_energy(builder, &weights->decoder, model->energy);
+    search_with_energy(builder, weights->decoders, model->energy);
     if (!builder->relaxed)
         search_with_model(builder, weights);
 }
@@ -87,7 +87,7 @@ langmol_status fragment_generate(Arena *arena, FragmentEnsemble *ensemble, const
     builder.checks[false] = checks_prepare(arena, graph, false);
     builder.kept = candidates_new(arena, options->conformers, graph->count);
     if (options->conformers > 1)
-        builder.symmetry = symmetry_find(arena, graph);
+        builder.symmetry = symmetry_find(arena, graph, CHEAP_ORDERS);
 
     if (graph_is_modelled(graph) && model->text)
         TRY(search_with_text(&builder, model, molecule, error));

@@ -9,7 +9,7 @@
 
 enum { FALLBACK_WORK = 4000000 }; /* attempts times atoms squared */
 static const float STRAIN_SCALE = 10,
-                   STRAIN_WINDOW = 3; /* from strain to score, and the scores that are kept */
+                   SCORE_WINDOW = 3; /* from strain to score, and the scores that are kept */
 
 static Candidates embed_many(Builder *builder, int wanted, int attempts) {
     Arena *arena = builder->tape.arena;
@@ -42,8 +42,7 @@ void search_with_fallback(Builder *builder) {
     Candidates pool = candidates_new(builder->tape.arena, more.count + 1, more.atoms);
     candidates_append(&pool, &first, best);
     const float limit =
-        fminf(first.scores[best], more.count ? more.scores[candidates_best(&more)] : INFINITY) +
-        STRAIN_WINDOW;
+        fminf(first.scores[best], more.count ? more.scores[candidates_best(&more)] : INFINITY) + SCORE_WINDOW;
     for (int c = 0; c < more.count; c++)
         if (more.scores[c] < limit)
             candidates_append(&pool, &more, c);

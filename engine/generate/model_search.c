@@ -2,7 +2,7 @@
 #include "generate/builder.h"
 
 #include "generate/adjustments.h"
-#include "generate/beam.h"
+#include "generate/centring.h"
 #include "generate/open_stereo.h"
 #include "generate/polish.h"
 #include "generate/styles.h"
@@ -14,7 +14,9 @@ enum {
     STRAINED_EFFORT = 3,       /* and from here the checks allow for strain */
     HARDEST_EFFORT = 6,
     SPARE_SEARCHES = 3,
-    REFINER_PASSES = 4
+    REFINER_PASSES = 4,
+    KEPT_PER_VOICE = 10,
+    VOICES = 3
 };
 
 typedef struct {
@@ -42,13 +44,10 @@ static BeamSettings beam_settings(const Search *search, const Plan *plan, int wa
     return settings;
 }
 
-/* One search, of which the conformers that pass the checks are returned. */
-static Candidates decode(Search *search, const Decoding *decoding, int wanted, bool *exhaustive) {
+/* Adds those that pass the checks to `sound`. */
+static void polish_into(Search *search, Candidates *sound, Candidates pool, const Plan *plan) {
     Builder *builder = search->builder;
     Tape *tape = &builder->tape;
-    const BeamSettings settings = beam_settings(search, &decoding->subject.plan, wanted);
-    Candidates pool = candidates_new(tape->arena, settings.width, builder->graph->count);
-    *exhaustive = beam_search(tape, &pool, decoding, &settings, &builder->random);
     if (!builder->core.count)
         lift_flat_rings(&pool, builder->graph);
     const int steps =
@@ -58,25 +57,36 @@ static Candidates decode(Search *search, const Decoding *decoding, int wanted, b
         if (builder->core.holds[i])
             search->refinee.mobility[i] = search->effort % 2 ? 0.1f / (float)search->effort : 0;
     /* Those that fail, such as large rings that closed badly, flow again. */
-    Candidates sound = candidates_new(tape->arena, pool.count, pool.atoms);
-    Polish polish = {hydrogens_plan(tape->arena, &decoding->subject.plan, &builder->isomer),
+    Polish polish = {hydrogens_plan(tape->arena, plan, &builder->isomer),
                      &search->weights->refiner,
                      &search->refinee,
                      steps,
                      builder->checks[search->effort >= STRAINED_EFFORT],
                      &builder->isomer};
     for (int pass = 0; pass < (steps ? REFINER_PASSES + search->effort : 1) && pool.count > 0; pass++) {
-        builder_sift(builder, &sound, &pool, polish_pool(tape, &polish, &pool));
+        builder_sift(builder, sound, &pool, polish_pool(tape, &polish, &pool));
         polish.hydrogens.count = 0;
     }
-    return sound;
 }
 
-static const Decoding *begin_decoding(const Search *search) {
+static bool is_broad(const Builder *builder) {
+    return STYLES[builder->options->style].broad && style_search(builder->options) == LANGMOL_SEARCH_TREE;
+}
+
+/* One search, of which conformers that pass the checks are returned. */
+static Candidates decode(Search *search, Voices *voices, int wanted, bool centred, bool *exhaustive) {
     Builder *builder = search->builder;
-    return decoding_begin(&builder->tape, &search->weights->decoder, builder->graph, &builder->isomer,
-                          &builder->core, builder->canonical.classes,
-                          STYLES[builder->options->style].decoder_source);
+    const Plan *plan = &voices->items->decoding->subject.plan;
+    const Candidates pool =
+        voices_draw(builder, voices, beam_settings(search, plan, wanted), centred, exhaustive);
+    /* The picks spare the refiner the rest of the pool, unless too many of them fail. */
+    const Candidates picks =
+        centred && pool.count > 0 ? centred_picks(builder, voices, &pool, wanted) : (Candidates){0};
+    Candidates sound = candidates_new(builder->tape.arena, picks.count + pool.count, pool.atoms);
+    polish_into(search, &sound, picks, plan);
+    if (picks.count == 0 || sound.count < min_int(picks.count, wanted))
+        polish_into(search, &sound, pool, plan);
+    return sound;
 }
 
 static bool try_harder(Search *search) {
@@ -90,10 +100,10 @@ static bool try_harder(Search *search) {
 /* The decoder's favourite decides cages and double bonds. */
 static bool settle_by_trial(Search *search) {
     Arena *arena = search->builder->tape.arena;
-    const Decoding *decoding = begin_decoding(search);
+    Voices voices = voices_begin(search->builder, search->weights, 1);
     for (bool found = false, exhaustive = false;;) {
         const ArenaMark mark = arena_mark(arena);
-        const Candidates pool = decode(search, decoding, 4, &exhaustive);
+        const Candidates pool = decode(search, &voices, 4, false, &exhaustive);
         found = pool.count > 0;
         if (found)
             builder_adopt_isomer(search->builder, &pool);
@@ -114,13 +124,19 @@ void search_with_model(Builder *builder, const Weights *weights) {
     if (builder_settle_free_stereo(builder) && !settle_by_trial(&search))
         return;
     search.effort = 0;
-    const Decoding *decoding = begin_decoding(&search);
-    const int total = builder->options->conformers, per_search = widest_beam(&decoding->subject.plan) / 2;
+    const int total = builder->options->conformers;
+    Voices voices = voices_begin(builder, weights,
+                                 is_broad(builder) ? min_int(1 + total / KEPT_PER_VOICE,
+                                                             max_int(VOICES, weights->config.decoder_count))
+                                                   : 1);
+    const int per_search = widest_beam(&voices.items->decoding->subject.plan) / 2;
     for (int spare = SPARE_SEARCHES; builder->kept.count < total && !builder_is_late(builder);) {
         const ArenaMark mark = arena_mark(arena);
         const int before = builder->kept.count, wanted = min_int(total - before, per_search);
         bool exhaustive = false;
-        const Candidates pool = decode(&search, decoding, wanted, &exhaustive);
+        const bool centred =
+            is_broad(builder) && wanted > 1 && before == 0 && search.effort == 0 && !builder->core.count;
+        const Candidates pool = decode(&search, &voices, wanted, centred, &exhaustive);
         builder_keep(builder, &pool, exhaustive ? total - before : wanted);
         arena_release(arena, mark);
         if (builder->kept.count == 0) {

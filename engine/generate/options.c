@@ -35,7 +35,7 @@ static const struct {
 langmol_options langmol_default_options(void) {
     return (langmol_options){.conformers = 10,
                              .style = LANGMOL_BIOACTIVE,
-                             .prune = 0.3,
+                             .prune = 0.15,
                              .seed = 1,
                              .temperature = LANGMOL_AUTO,
                              .top_p = LANGMOL_AUTO,

@@ -9,6 +9,7 @@ typedef struct {
     Sampling sampling;
     int drawn_per_kept;
     langmol_search search;
+    bool broad; /* its shapes are spread out and not minima, so they get several voices, and centring */
 } Style;
 
 extern const Style STYLES[];

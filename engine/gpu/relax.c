@@ -18,10 +18,19 @@ typedef struct {
 static const struct {
     size_t offset;
     int indices;
-} LISTS[] = {
-    {offsetof(Field, atoms), 0},      {offsetof(Field, bonds), 2},    {offsetof(Field, angles), 2},
-    {offsetof(Field, angle_ends), 0}, {offsetof(Field, torsions), 5}, {offsetof(Field, torsion_ends), 0},
-    {offsetof(Field, centres), 3},    {offsetof(Field, pairs), 2},    {offsetof(Field, facings), 2}};
+} LISTS[] = {{offsetof(Field, atoms), 0},
+             {offsetof(Field, bonds), 2},
+             {offsetof(Field, angles), 2},
+             {offsetof(Field, angle_ends), 0},
+             {offsetof(Field, torsions), 5},
+             {offsetof(Field, torsion_ends), 0},
+             {offsetof(Field, centres), 3},
+             {offsetof(Field, pairs), 2},
+             {offsetof(Field, facings), 3},
+             {offsetof(Field, angle_modes), 0},
+             {offsetof(Field, torsion_even_modes), 0},
+             {offsetof(Field, torsion_odd_modes), 0},
+             {offsetof(Field, facing_modes), 0}};
 _Static_assert(sizeof(Field) == sizeof LISTS / sizeof *LISTS * sizeof(Terms), "every list is sent");
 
 static Terms *list_of(Field *field, int list) {

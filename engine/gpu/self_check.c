@@ -31,7 +31,7 @@ static langmol_molecule hexene(Arena *arena) {
 /* Small and random, so that the check needs no model. */
 static const Weights *random_weights(Arena *arena) {
     Config config = config_default();
-    config.prompt_width = config.step_width = config.refiner_width = 4 * LANES;
+    config.decoders->prompt_width = config.decoders->step_width = config.refiner_width = 4 * LANES;
     config.energy_width = config.energy_blocks = 0;
     Weights *weights = NEW(arena, Weights, 1);
     weights_bind(weights, &config, NULL, NULL);
@@ -47,8 +47,9 @@ static Outcome build(Tape *tape, const Weights *weights, const Canonical *canoni
     Arena *arena = tape->arena;
     const Graph *graph = canonical->graph;
     const Core core = {0};
-    const Decoding *decoding = decoding_begin(tape, &weights->decoder, graph, &canonical->isomer, &core,
-                                              canonical->classes, LANGMOL_SOURCE_GAS);
+    const Decoding *decoding =
+        decoding_begin(tape, weights->decoders, tokenize(arena, graph, &canonical->isomer, NULL, NULL),
+                       &canonical->isomer, &core, canonical->classes, LANGMOL_SOURCE_GAS);
     Outcome outcome = {.pool = candidates_new(arena, WIDTH, ATOMS)};
     Random random = random_seeded(1, 0);
     beam_search(tape, &outcome.pool, decoding, &(BeamSettings){.width = WIDTH, .sampling = {1, 1, 0.1f, 4}},
@@ -64,7 +65,7 @@ static Outcome build(Tape *tape, const Weights *weights, const Canonical *canoni
                            &canonical->isomer};
     outcome.faults = polish_pool(tape, &polish, &outcome.pool);
 
-    const Symmetry symmetry = symmetry_find(arena, graph);
+    const Symmetry symmetry = symmetry_find(arena, graph, CHEAP_ORDERS);
     const Tensor groups = tape_constant(tape, group_count(WIDTH), CARBONS * 3 * LANES);
     for (int c = 0; c < outcome.pool.count; c++) {
         Vec3 points[CARBONS];

@@ -16,8 +16,14 @@ static const float SPANS[TERM_KINDS][LANES] = {
     [TERM_PAIR] = {0.8f, 3, 15, 70, 42, 1, 6},
     [TERM_FACING] = {1.5f, 1.5f, 1.5f, 1.5f, 10, 10, 10, 10},
 };
-static const float END_SPANS[BONDED_KINDS][LANES] = {
-    [TERM_ANGLE] = {90}, [TERM_TORSION] = {10, 10, 5, 12, 12, 5}};
+static const float EXTRA_SPANS[EXTRAS][LANES] = {
+    [EXTRA_ANGLE_ENDS] = {90},
+    [EXTRA_TORSION_ENDS] = {10, 10, 5, 12, 12, 5},
+    [EXTRA_ANGLE_MODES] = {3, 3, 3, 3, 5, 5, 5, 5},
+    [EXTRA_TORSION_EVEN_MODES] = {0.8f, 0.8f, 0.8f, 0.8f, 0.8f, 0.8f, 0.8f, 0.8f},
+    [EXTRA_TORSION_ODD_MODES] = {0.8f, 0.8f, 0.8f, 0.8f, 0.8f, 0.8f, 0.8f, 0.8f},
+    [EXTRA_FACING_MODES] = {4, 4, 4, 4, 4, 4, 4, 4},
+};
 
 static Terms as_terms(Tensor parameters, const int *indices) {
     return (Terms){parameters.rows, indices, parameters.data, parameters.gradient, NULL};
@@ -47,11 +53,20 @@ static Terms read_atoms(Tape *tape, const EnergyWeights *weights, const Graph *g
     return as_terms(atoms, NULL);
 }
 
-/* `ends` is NULL for terms that are described once. */
+static bool has_extra(const EnergyWeights *weights, TermKind kind, Extra extra) {
+    return extra_kind(extra) == kind && weights->extra_out[extra].rows > 0;
+}
+
 static Terms read_terms(Tape *tape, const EnergyWeights *weights, TermKind kind, const EnergyTerms *list,
-                        Tensor roles, Terms *ends) {
+                        Tensor roles, Terms *const extras[EXTRAS]) {
     const bool bonded = (int)kind < BONDED_KINDS;
-    const Tensor end_parameters = tape_zeros(tape, ends ? list->descriptions : 0, LANES);
+    Tensor extra_rows[EXTRAS];
+    for (Extra extra = 0; extra < EXTRAS; extra++) {
+        if (has_extra(weights, kind, extra)) {
+            extra_rows[extra] = tape_zeros(tape, list->descriptions, LANES);
+            *extras[extra] = as_terms(extra_rows[extra], NULL);
+        }
+    }
     const ArenaMark mark = arena_mark(tape->arena);
     const Tensor sum = tape_gather(tape, roles, list->roles, list->descriptions, TERM_ATOMS);
     tape_add_gather(tape, sum, weights->relations[bonded], list->relations, TERM_ATOMS);
@@ -59,10 +74,11 @@ static Terms read_terms(Tape *tape, const EnergyWeights *weights, TermKind kind,
     if (bonded) /* pairs are too many for a second layer */
         hidden = tape_swiglu(tape, tape_linear(tape, hidden, weights->term_up[kind]));
     Tensor corrections = tape_linear(tape, hidden, weights->term_out[kind]);
-    if (ends) {
-        tape_add_squashed(tape, end_parameters, tape_linear(tape, hidden, weights->end_out[kind]),
-                          END_SPANS[kind]);
-        *ends = as_terms(end_parameters, NULL);
+    for (Extra extra = 0; extra < EXTRAS; extra++)
+        if (has_extra(weights, kind, extra))
+            tape_add_squashed(tape, extra_rows[extra], tape_linear(tape, hidden, weights->extra_out[extra]),
+                              EXTRA_SPANS[extra]);
+    if (list->descriptions > list->count) {
         int *both = NEW_UNSET(tape->arena, int, list->descriptions);
         for (int d = 0; d < list->descriptions; d++)
             both[d] = d;
@@ -87,14 +103,15 @@ void energy_prepare(Tape *tape, const EnergyWeights *weights, const Graph *const
         EnergyTerms lists[TERM_KINDS];
         terms_list(tape, lists, graphs[m]);
         Field *field = &fields[m];
-        field->atoms = read_atoms(tape, weights, graphs[m], tensor_rows(states, first, graphs[m]->count));
+        *field = (Field){
+            .atoms = read_atoms(tape, weights, graphs[m], tensor_rows(states, first, graphs[m]->count))};
         Terms *const terms[TERM_KINDS] = {&field->bonds,   &field->angles, &field->torsions,
                                           &field->centres, &field->pairs,  &field->facings};
-        Terms *const ends[TERM_KINDS] = {
-            [TERM_ANGLE] = &field->angle_ends, [TERM_TORSION] = &field->torsion_ends};
+        Terms *const extras[EXTRAS] = {&field->angle_ends,        &field->torsion_ends,
+                                       &field->angle_modes,       &field->torsion_even_modes,
+                                       &field->torsion_odd_modes, &field->facing_modes};
         for (int kind = 0; kind < TERM_KINDS; kind++)
-            *terms[kind] =
-                read_terms(tape, weights, kind, &lists[kind], roles[kind < BONDED_KINDS], ends[kind]);
+            *terms[kind] = read_terms(tape, weights, kind, &lists[kind], roles[kind < BONDED_KINDS], extras);
     }
 }
 

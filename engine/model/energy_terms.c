@@ -14,7 +14,7 @@ static const struct {
     [TERM_TORSION] = {5, 2, {4, 5, 6, 7}, {4, 5, 6, 7}},
     [TERM_CENTRE] = {3, 1, {8, 9, 9, 9}, {8, 8, 8}},
     [TERM_PAIR] = {2, 1, {0, 0}, {0}},
-    [TERM_FACING] = {2, 1, {1, 2}, {1}},
+    [TERM_FACING] = {3, 1, {1, 2}, {1}},
 };
 
 typedef struct {
@@ -158,7 +158,8 @@ static void list_pairs(const Lister *lister, int a) {
             describe_pair(lister, TERM_PAIR, a, b);
         }
         if (hops > 2 && own != HYDROGEN && own != CARBON && other != CARBON) {
-            add_term(lister, TERM_FACING, (int[]){a, b}, (float[LANES]){0});
+            add_term(lister, TERM_FACING,
+                     (int[]){a, b, other == HYDROGEN ? graph->atoms[b].links[0].atom : b}, (float[LANES]){0});
             describe_pair(lister, TERM_FACING, a, b);
         }
     }

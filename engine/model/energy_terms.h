@@ -14,6 +14,23 @@ typedef enum {
     TERM_KINDS
 } TermKind;
 
+/* Further rows of parameters, one for each description of a term. */
+typedef enum {
+    EXTRA_ANGLE_ENDS,
+    EXTRA_TORSION_ENDS,
+    EXTRA_ANGLE_MODES,
+    EXTRA_TORSION_EVEN_MODES,
+    EXTRA_TORSION_ODD_MODES,
+    EXTRA_FACING_MODES,
+    EXTRAS
+} Extra;
+
+static inline TermKind extra_kind(Extra extra) {
+    return extra == EXTRA_ANGLE_ENDS || extra == EXTRA_ANGLE_MODES ? TERM_ANGLE
+           : extra == EXTRA_FACING_MODES                           ? TERM_FACING
+                                                                   : TERM_TORSION;
+}
+
 enum {
     BONDED_KINDS = TERM_PAIR,
     TERM_ATOMS = 4,

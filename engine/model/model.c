@@ -9,7 +9,7 @@
 #include <limits.h>
 #include <string.h>
 
-enum { MODEL_VERSION = 2 };
+enum { MODEL_VERSION = 3, DECODER_SETTINGS = 4 /* the first ones, which each partner has too */ };
 static const char MODEL_TYPE[] = "langmol-compact";
 
 static const struct {
@@ -18,20 +18,25 @@ static const struct {
     int step, most;
     bool optional;
 } SETTINGS[] = {
-    {"prompt_width", offsetof(Config, prompt_width), LANES, 1024, false},
-    {"prompt_blocks", offsetof(Config, prompt_blocks), 1, MOST_BLOCKS, false},
-    {"step_width", offsetof(Config, step_width), 2 * LANES, 1024, false},
-    {"step_blocks", offsetof(Config, step_blocks), 1, MOST_BLOCKS, false},
+    {"prompt_width", offsetof(Config, decoders[0].prompt_width), LANES, 1024, false},
+    {"prompt_blocks", offsetof(Config, decoders[0].prompt_blocks), 1, MOST_BLOCKS, false},
+    {"step_width", offsetof(Config, decoders[0].step_width), 2 * LANES, 1024, false},
+    {"step_blocks", offsetof(Config, decoders[0].step_blocks), 1, MOST_BLOCKS, false},
     {"refiner_width", offsetof(Config, refiner_width), LANES, 1024, false},
     {"refiner_blocks", offsetof(Config, refiner_blocks), 1, MOST_BLOCKS, false},
     {"refiner_layers", offsetof(Config, refiner_layers), 2, 256, false},
     {"refine_steps", offsetof(Config, refine_steps), 1, 100, false},
     {"energy_width", offsetof(Config, energy_width), 3 * LANES, 768, true},
     {"energy_blocks", offsetof(Config, energy_blocks), 1, MOST_BLOCKS, true},
+    {"energy_modes", offsetof(Config, energy_modes), MODES, MODES, true},
 };
 
-static int *setting_in(Config *config, int setting) {
-    return (int *)((char *)config + SETTINGS[setting].offset);
+static int *setting_in(Config *config, int decoder, int setting) {
+    return (int *)((char *)config + SETTINGS[setting].offset + sizeof(DecoderSize) * (size_t)decoder);
+}
+
+static int setting_count(int decoder) {
+    return decoder ? DECODER_SETTINGS : COUNT_OF(SETTINGS);
 }
 
 const char *model_resolve(Arena *arena, const char *folder) {
@@ -45,9 +50,9 @@ const char *model_resolve(Arena *arena, const char *folder) {
     return path_join(arena, dirname(dirname(path)), "share/langmol/model");
 }
 
-static langmol_status take_settings(Config *config, json_t *json, bool all, const char *path,
-                                    langmol_error *error) {
-    for (int s = 0; s < COUNT_OF(SETTINGS); s++) {
+static langmol_status take_sizes(Config *config, int decoder, json_t *json, bool all, const char *path,
+                                 langmol_error *error) {
+    for (int s = 0; s < setting_count(decoder); s++) {
         const json_t *entry = json_object_get(json, SETTINGS[s].name);
         const json_int_t value = json_integer_value(entry);
         if (!entry && (!all || SETTINGS[s].optional))
@@ -55,16 +60,29 @@ static langmol_status take_settings(Config *config, json_t *json, bool all, cons
         if (value < 1 || value > SETTINGS[s].most || value % SETTINGS[s].step)
             return FAIL(error, LANGMOL_BAD_FILE, "%s: %s should be a positive multiple of %d, at most %d",
                         path, SETTINGS[s].name, SETTINGS[s].step, SETTINGS[s].most);
-        *setting_in(config, s) = (int)value;
+        *setting_in(config, decoder, s) = (int)value;
     }
     return LANGMOL_OK;
+}
+
+static langmol_status take_settings(Config *config, json_t *json, bool all, const char *path,
+                                    langmol_error *error) {
+    const json_t *partners = json_object_get(json, "partners");
+    if (partners && (!json_is_array(partners) || json_array_size(partners) >= MOST_DECODERS))
+        return FAIL(error, LANGMOL_BAD_FILE, "%s: partners should be a list of at most %d", path,
+                    MOST_DECODERS - 1);
+    config->decoder_count = 1 + (int)json_array_size(partners);
+    for (int d = 1; d < config->decoder_count; d++)
+        TRY(take_sizes(config, d, json_array_get(partners, (size_t)d - 1), true, path, error));
+    return take_sizes(config, 0, json, all, path, error);
 }
 
 langmol_status config_override(Config *config, json_t *json, const char *path, langmol_error *error) {
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach(json, key, value) {
-        bool known = !strcmp(key, "flow") || !strcmp(key, "model_type") || !strcmp(key, "format_version");
+        bool known = !strcmp(key, "flow") || !strcmp(key, "partners") || !strcmp(key, "model_type") ||
+                     !strcmp(key, "format_version");
         for (int s = 0; s < COUNT_OF(SETTINGS); s++)
             known |= strcmp(key, SETTINGS[s].name) == 0;
         if (!known)
@@ -119,10 +137,18 @@ langmol_status config_read(Arena *arena, Config *config, const char *folder, lan
 
 static langmol_status config_write(Config config, const char *path, langmol_error *error) {
     json_t *json = json_pack("{ss si}", "model_type", MODEL_TYPE, "format_version", MODEL_VERSION);
+    json_t *partners = json_array();
     int failed = 0;
-    for (int s = 0; s < COUNT_OF(SETTINGS); s++)
-        if (*setting_in(&config, s))
-            failed |= json_object_set_new(json, SETTINGS[s].name, json_integer(*setting_in(&config, s)));
+    for (int d = 0; d < config.decoder_count; d++) {
+        json_t *sizes = d ? json_object() : json;
+        for (int s = 0; s < setting_count(d); s++)
+            if (*setting_in(&config, d, s))
+                failed |=
+                    json_object_set_new(sizes, SETTINGS[s].name, json_integer(*setting_in(&config, d, s)));
+        if (d)
+            failed |= json_array_append_new(partners, sizes);
+    }
+    failed |= json_object_set_new(json, "partners", partners);
     char *text = failed ? NULL : json_dumps(json, JSON_INDENT(2));
     json_decref(json);
     if (!text)
@@ -138,11 +164,14 @@ langmol_status weights_read(Arena *arena, const Weights *weights, const char *fo
                             weights->parameter_count, weights->data, NULL, error);
 }
 
-langmol_status model_write(Arena *arena, const Weights *weights, const char *folder, langmol_error *error) {
+langmol_status model_write(Arena *arena, const Weights *weights, Precision precision, const char *folder,
+                           langmol_error *error) {
     const char *path = path_join(arena, folder, "model.safetensors");
     TRY(config_write(weights->config, path_join(arena, folder, "config.json"), error));
-    return safetensors_write(path, weights->parameters, weights->parameter_count, weights->data,
-                             json_object(), error);
+    return precision == STORED_F16 ? safetensors_write_halves(arena, path, weights->parameters,
+                                                              weights->parameter_count, weights->data, error)
+                                   : safetensors_write(path, weights->parameters, weights->parameter_count,
+                                                       weights->data, json_object(), error);
 }
 
 typedef struct {

@@ -21,4 +21,6 @@ langmol_status json_read(json_t **json, const char *path, langmol_error *error);
 langmol_status config_override(Config *config, json_t *json, const char *path, langmol_error *error);
 langmol_status config_read(Arena *arena, Config *config, const char *folder, langmol_error *error);
 langmol_status weights_read(Arena *arena, const Weights *weights, const char *folder, langmol_error *error);
-langmol_status model_write(Arena *arena, const Weights *weights, const char *folder, langmol_error *error);
+/* As STORED_F32 or STORED_F16. */
+langmol_status model_write(Arena *arena, const Weights *weights, Precision precision, const char *folder,
+                           langmol_error *error);

@@ -13,6 +13,8 @@ langmol_status safetensors_write(const char *path, const Parameter *parameters, 
 /* The same as PyTorch expects it, with gains as vectors. */
 langmol_status safetensors_write_for_torch(const char *path, const Parameter *parameters, int count,
                                            const float *data, langmol_error *error);
+langmol_status safetensors_write_halves(Arena *arena, const char *path, const Parameter *parameters,
+                                        int count, const float *data, langmol_error *error);
 /* Fills `data`. If `metadata` is not NULL, it gets a reference to the file's. */
 langmol_status safetensors_read(const char *path, const Parameter *parameters, int count, float *data,
                                 json_t **metadata, langmol_error *error);

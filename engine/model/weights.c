@@ -7,20 +7,20 @@
 typedef struct {
     Weights *weights;
     langmol_network network;
-    char prefix[24];
+    char prefix[32];
 } Binder;
 
 Config config_default(void) {
-    return (Config){.prompt_width = 128,
-                    .prompt_blocks = 5,
-                    .step_width = 96,
-                    .step_blocks = 2,
-                    .refiner_width = 64,
-                    .refiner_blocks = 3,
-                    .refiner_layers = 16,
-                    .refine_steps = 2,
-                    .energy_width = 96,
-                    .energy_blocks = 4};
+    return (Config){
+        .decoder_count = 1,
+        .decoders = {{.prompt_width = 128, .prompt_blocks = 5, .step_width = 96, .step_blocks = 2}},
+        .refiner_width = 64,
+        .refiner_blocks = 3,
+        .refiner_layers = 16,
+        .refine_steps = 2,
+        .energy_width = 96,
+        .energy_blocks = 4,
+        .energy_modes = MODES};
 }
 
 static Tensor bind(Binder *binder, const char *name, ParameterKind kind, int rows, int width) {
@@ -35,7 +35,9 @@ static Tensor bind(Binder *binder, const char *name, ParameterKind kind, int row
                     weights->gradient ? weights->gradient + offset : NULL, rows, width};
 }
 
-static void bind_stack(Stack *stack, Binder binder, const char *name, int count, int width) {
+static void bind_stack(Stack *stack, Binder binder, const char *part, int count, int width) {
+    char name[24];
+    snprintf(name, sizeof name, "%.12s.%.8s", binder.prefix, part);
     stack->count = count;
     for (int b = 0; b < count; b++) {
         Block *block = &stack->blocks[b];
@@ -53,12 +55,15 @@ static void bind_stack(Stack *stack, Binder binder, const char *name, int count,
     stack->norm = bind(&binder, "norm", PARAMETER_GAIN, 1, width);
 }
 
-static void bind_decoder(Weights *weights) {
+static void bind_decoder(Weights *weights, int index) {
     Binder binder = {weights, LANGMOL_DECODER, "decoder"};
-    DecoderWeights *decoder = &weights->decoder;
-    const int wide = weights->config.prompt_width, narrow = weights->config.step_width;
+    if (index > 0)
+        snprintf(binder.prefix, sizeof binder.prefix, "partner.%d", index - 1);
+    DecoderWeights *decoder = &weights->decoders[index];
+    const DecoderSize size = weights->config.decoders[index];
+    const int wide = size.prompt_width, narrow = size.step_width;
     decoder->features = bind(&binder, "features", PARAMETER_EMBEDDING, FEATURE_ROWS, wide);
-    bind_stack(&decoder->prompt, binder, "decoder.prompt", weights->config.prompt_blocks, wide);
+    bind_stack(&decoder->prompt, binder, "prompt", size.prompt_blocks, wide);
     decoder->geometry_up = bind(&binder, "geometry_up", PARAMETER_MATRIX, GEOMETRY_ATOMS * wide, narrow);
     decoder->geometry_features =
         bind(&binder, "geometry_features", PARAMETER_EMBEDDING, FEATURE_ROWS, narrow);
@@ -73,7 +78,7 @@ static void bind_decoder(Weights *weights) {
     decoder->view_position = bind(&binder, "view_position", PARAMETER_EMBEDDING, VIEW_FEATURES, VIEW_WIDTH);
     decoder->view_out = bind(&binder, "view_out", PARAMETER_MATRIX, VIEW_WIDTH, narrow);
     decoder->step_in = bind(&binder, "step_in", PARAMETER_MATRIX, STEP_FEATURES, narrow);
-    bind_stack(&decoder->step, binder, "decoder.step", weights->config.step_blocks, narrow);
+    bind_stack(&decoder->step, binder, "step", size.step_blocks, narrow);
     decoder->torsion_out = bind(&binder, "torsion_out", PARAMETER_HEAD, narrow, TORSION_BINS);
 }
 
@@ -82,7 +87,7 @@ static void bind_refiner(Weights *weights) {
     RefinerWeights *refiner = &weights->refiner;
     const int width = weights->config.refiner_width;
     refiner->features = bind(&binder, "features", PARAMETER_EMBEDDING, FEATURE_ROWS, width);
-    bind_stack(&refiner->graph, binder, "refiner.graph", weights->config.refiner_blocks, width);
+    bind_stack(&refiner->graph, binder, "graph", weights->config.refiner_blocks, width);
     refiner->roles = bind(&binder, "roles", PARAMETER_MATRIX, width, TERM_ROLES * 2 * width);
     refiner->relations = bind(&binder, "relations", PARAMETER_EMBEDDING, 3 * RELATIONS, 2 * width);
     refiner->spring_up = bind(&binder, "spring_up", PARAMETER_MATRIX, width, 2 * width);
@@ -96,11 +101,13 @@ static void bind_refiner(Weights *weights) {
 
 static void bind_energy(Weights *weights) {
     static const char *const kinds[TERM_KINDS] = {"bond", "angle", "torsion", "centre", "pair", "facing"};
+    static const char *const extras[EXTRAS] = {"end_out",       "end_out",      "mode_out",
+                                               "even_mode_out", "odd_mode_out", "mode_out"};
     Binder binder = {weights, LANGMOL_ENERGY, "energy"};
     EnergyWeights *energy = &weights->energy;
     const int width = weights->config.energy_width, wide = width / 3 * 4, narrow = wide / 2;
     energy->features = bind(&binder, "features", PARAMETER_EMBEDDING, FEATURE_ROWS, width);
-    bind_stack(&energy->graph, binder, "energy.graph", weights->config.energy_blocks, width);
+    bind_stack(&energy->graph, binder, "graph", weights->config.energy_blocks, width);
     energy->atom_out = bind(&binder, "atom_out", PARAMETER_HEAD, width, LANES);
     energy->roles[true] = bind(&binder, "bonded_roles", PARAMETER_MATRIX, width, BONDED_ROLES * wide);
     energy->roles[false] = bind(&binder, "unbonded_roles", PARAMETER_MATRIX, width, UNBONDED_ROLES * narrow);
@@ -112,10 +119,13 @@ static void bind_energy(Weights *weights) {
         snprintf(binder.prefix, sizeof binder.prefix, "energy.%s", kinds[kind]);
         if (kind < BONDED_KINDS)
             energy->term_up[kind] = bind(&binder, "up", PARAMETER_MATRIX, wide / 2, wide);
-        energy->term_out[kind] =
-            bind(&binder, "out", PARAMETER_HEAD, (kind < BONDED_KINDS ? wide : narrow) / 2, LANES);
-        if (kind == TERM_ANGLE || kind == TERM_TORSION)
-            energy->end_out[kind] = bind(&binder, "end_out", PARAMETER_HEAD, wide / 2, LANES);
+        const int hidden = (kind < BONDED_KINDS ? wide : narrow) / 2;
+        energy->term_out[kind] = bind(&binder, "out", PARAMETER_HEAD, hidden, LANES);
+        for (Extra extra = 0; extra < (weights->config.energy_modes ? EXTRAS : EXTRA_ANGLE_MODES); extra++)
+            if ((int)extra_kind(extra) == kind)
+                energy->extra_out[extra] =
+                    bind(&binder, extras[extra],
+                         extra < EXTRA_ANGLE_MODES ? PARAMETER_HEAD : PARAMETER_FACTOR_HEAD, hidden, LANES);
     }
 }
 
@@ -123,7 +133,8 @@ void weights_bind(Weights *weights, const Config *config, float *data, float *gr
     *weights = (Weights){.config = *config};
     weights->data = data;
     weights->gradient = gradient;
-    bind_decoder(weights);
+    for (int d = 0; d < config->decoder_count; d++)
+        bind_decoder(weights, d);
     bind_refiner(weights);
     if (config->energy_blocks)
         bind_energy(weights);
@@ -137,6 +148,8 @@ static float initial_value(const Parameter *parameter, int row, int column, Rand
         return random_normal(random) * 0.7f / sqrtf((float)parameter->rows);
     case PARAMETER_EMBEDDING:
         return random_normal(random) * 0.25f;
+    case PARAMETER_FACTOR_HEAD:
+        return random_normal(random) * 0.005f;
     case PARAMETER_GAIN:
         return 1;
     case PARAMETER_BIAS:

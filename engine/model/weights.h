@@ -5,7 +5,8 @@
 #include "model/energy_terms.h"
 
 enum {
-    MOST_PARAMETERS = 4 * 8 * MOST_BLOCKS + 64,
+    MOST_DECODERS = 4,
+    MOST_PARAMETERS = (MOST_DECODERS + 1) * (2 * 8 * MOST_BLOCKS + 32),
     GEOMETRY_ATOMS = 4, /* the states that a placement's length and angle are read from */
     CONTEXT_ATOMS = 8,  /* the states that a token starts from */
     STEP_FEATURES = 96, /* the numbers that describe earlier torsions and the open ring */
@@ -16,9 +17,15 @@ enum {
 typedef struct {
     int prompt_width, prompt_blocks;
     int step_width, step_blocks;
+} DecoderSize;
+
+typedef struct {
+    int decoder_count;
+    DecoderSize decoders[MOST_DECODERS];
     int refiner_width, refiner_blocks, refiner_layers;
     int refine_steps;
     int energy_width, energy_blocks; /* 0 in a model without an energy of its own */
+    int energy_modes;                /* MODES, or 0 for none */
 } Config;
 
 typedef struct {
@@ -45,7 +52,7 @@ typedef struct {
     Stack graph;
     Tensor atom_out;
     Tensor roles[2], relations[2]; /* for unbonded and bonded terms */
-    Tensor term_up[BONDED_KINDS], term_out[TERM_KINDS], end_out[BONDED_KINDS];
+    Tensor term_up[BONDED_KINDS], term_out[TERM_KINDS], extra_out[EXTRAS];
 } EnergyWeights;
 
 typedef enum {
@@ -53,12 +60,13 @@ typedef enum {
     PARAMETER_ZERO_MATRIX, /* the same, starting at zero */
     PARAMETER_EMBEDDING,
     PARAMETER_HEAD,
+    PARAMETER_FACTOR_HEAD, /* whose outputs multiply each other, and so could not learn from zero */
     PARAMETER_GAIN,
     PARAMETER_BIAS
 } ParameterKind;
 
 typedef struct {
-    char name[48];
+    char name[56];
     ParameterKind kind;
     langmol_network network;
     size_t offset;
@@ -67,7 +75,7 @@ typedef struct {
 
 typedef struct {
     Config config;
-    DecoderWeights decoder;
+    DecoderWeights decoders[MOST_DECODERS];
     RefinerWeights refiner;
     EnergyWeights energy; /* last in the array */
     float *data, *gradient;

@@ -36,7 +36,7 @@ static langmol_status initialise(Arena *arena, const void *weights, const Origin
 }
 
 static langmol_status save(Arena *arena, const void *weights, const char *folder, langmol_error *error) {
-    return model_write(arena, weights, folder, error);
+    return model_write(arena, weights, STORED_F32, folder, error);
 }
 
 /* Minima alone would teach an energy that is flat. */
@@ -52,13 +52,14 @@ langmol_status compact_course(Arena *arena, Course *course, const Origin *origin
     if (origin->config)
         TRY(config_override(&fresh, origin->config, origin->settings->config, error));
     Config config = fresh;
-    config.energy_width = config.energy_blocks = 0;
+    config.energy_width = config.energy_blocks = config.energy_modes = 0;
     if (origin->folder)
         TRY(config_read(arena, &config, origin->folder, error));
     const bool labelled = can_teach_energy(origin);
     if (labelled && !config.energy_blocks && !origin->resuming) {
         config.energy_width = fresh.energy_width;
         config.energy_blocks = fresh.energy_blocks;
+        config.energy_modes = fresh.energy_modes;
     }
     Weights *layout = NEW_UNSET(arena, Weights, 1);
     weights_bind(layout, &config, NULL, NULL);
@@ -66,9 +67,9 @@ langmol_status compact_course(Arena *arena, Course *course, const Origin *origin
         (Course){layout->size,
                  layout->parameter_count,
                  layout->parameters,
-                 {[LANGMOL_DECODER] = {teach_decoder, 14, 8, 0.15f},
+                 {[LANGMOL_DECODER] = {teach_decoder, 14 * config.decoder_count, 8, 0.15f},
                   [LANGMOL_REFINER] = {teach_refiner, 6, 2, 0},
-                  [LANGMOL_ENERGY] = {labelled && config.energy_blocks ? teach_energy : NULL, 10, 3, 0.03f}},
+                  [LANGMOL_ENERGY] = {labelled && config.energy_blocks ? teach_energy : NULL, 10, 3, 0}},
                  &layout->config,
                  bind,
                  initialise,

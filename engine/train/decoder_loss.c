@@ -141,11 +141,12 @@ static void torsion_loss(Tape *tape, Loss *loss, Tensor logits, const Query *que
 }
 
 Loss decoder_loss(Tape *tape, const Weights *weights, Batch batch) {
+    const DecoderWeights *decoder = &weights->decoders[batch.number % weights->config.decoder_count];
     Subject *subjects = NEW_UNSET(tape->arena, Subject, batch.count);
     Truth *truths = NEW(tape->arena, Truth, batch.count);
     for (int s = 0; s < batch.count; s++)
         subjects[s] = draw_subject(tape->arena, &batch, batch.records[s], &truths[s], tape->recording);
-    const Prompt prompt = decoder_prompt(tape, &weights->decoder, subjects, batch.count);
+    const Prompt prompt = decoder_prompt(tape, decoder, subjects, batch.count);
     Loss loss = {0};
     for (int s = 0; s < batch.count; s++)
         loss.objective += geometry_loss(prompt.geometry, &subjects[s], &truths[s]);
@@ -158,7 +159,7 @@ Loss decoder_loss(Tape *tape, const Weights *weights, Batch batch) {
         query_weights[q] =
             weight_of(subject, &truths[subject - subjects], plan_token(&subject->plan, queries[q].token));
     }
-    torsion_loss(tape, &loss, decoder_step(tape, &weights->decoder, &prompt, queries, count, NULL), queries,
+    torsion_loss(tape, &loss, decoder_step(tape, decoder, &prompt, queries, count, NULL), queries,
                  query_weights);
     return loss;
 }

@@ -3,9 +3,11 @@
 #include "train/losses.h"
 
 enum { MOST_CONFORMERS = 2 * LANES };
-static const float FORCE_WEIGHT = 0.05f, TORQUE_WEIGHT = 0.25f, BEND_WEIGHT = 0.03f;
+static const float FORCE_WEIGHT = 0.05f, TORQUE_WEIGHT = 0.6f, BEND_WEIGHT = 0.03f;
 static const float PROBE = 0.004f; /* the furthest that an atom moves to differentiate the gradient */
-static const float RELAXATION_WEIGHT = 4;
+static const float RELAXATION_WEIGHT = 8;
+static const Relaxation HELD = {.most_steps = 15, .tolerance = 1e-3f, .ceiling = INFINITY, .tether = 5},
+                        FREE = {.most_steps = 50, .tolerance = 1e-4f, .ceiling = INFINITY, .tether = 0.01f};
 
 typedef struct {
     int count, atoms;
@@ -83,7 +85,7 @@ static void torque_misses(Arena *arena, Loss *loss, Vec3 *slopes, const Vec3 *mi
                    axis = vec_toward(pivot, xyz[joint->outer]);
         const Vec3 torque = vec_sub(body->moment, vec_cross(pivot, body->force));
         const float twist = vec_dot(torque, axis);
-        body->spin = vec_scale(axis, twist * add_miss(loss, square(twist), weight * TORQUE_WEIGHT, 0.2f));
+        body->spin = vec_scale(axis, twist * add_miss(loss, square(twist), weight * TORQUE_WEIGHT, 0.1f));
         body->spin =
             vec_along(body->spin, torque, add_miss(loss, vec_dot(torque, torque), weight * BEND_WEIGHT, 1));
         body->drift = vec_cross(pivot, body->spin);
@@ -121,21 +123,23 @@ static void pass_back(Tape *tape, const Field *field, const Labelled *truth, con
     energy_backward(tape, field, probes, weights, 2 * truth->count);
 }
 
-/* What a minimum still gains by relaxing weighs each error by how far it would move the atoms. Where the
- * relaxed conformer lies does not matter to first order, so the gradient needs no path. */
+/* What a minimum still gains by relaxing weighs each error by how far it would move the atoms. The gain is
+ * counted from a copy whose bonds and angles have settled, or theirs would drown that of the soft motions,
+ * which move atoms furthest. Where either copy lies does not matter to first order, so the gradient needs no
+ * path. */
 static void relaxation_loss(Tape *tape, Loss *loss, const Field *field, const Skeleton *skeleton,
-                            const Labelled *truth, const float *energies) {
+                            const Labelled *truth) {
     const int count = min_int(truth->count, LANES);
     const size_t size = (size_t)count * truth->atoms;
     Vec3 *both = NEW_UNSET(tape->arena, Vec3, 2 * size);
-    float relaxed[LANES], weights[2 * LANES];
+    float held[LANES], relaxed[LANES], weights[2 * LANES];
     for (size_t i = 0; i < size; i++)
         both[i] = both[size + i] = truth->xyz[i];
-    energy_relax(tape, relaxed, both + size, count, field, skeleton,
-                 (Relaxation){.most_steps = 25, .tolerance = 0.002f, .ceiling = INFINITY, .tether = 0.02f});
+    energy_relax(tape, held, both, count, field, skeleton, HELD);
+    energy_relax(tape, relaxed, both + size, count, field, skeleton, FREE);
     for (int c = 0; c < count; c++) {
         const float weight = RELAXATION_WEIGHT * truth->weights[c] * (float)truth->count / (float)count;
-        weights[c] = add_miss(loss, max_float(energies[c] - relaxed[c], 0), weight, 0.2f) / 2;
+        weights[c] = add_miss(loss, max_float(held[c] - relaxed[c], 0), weight, 0.04f) / 2;
         weights[count + c] = -weights[c];
     }
     if (tape->recording)
@@ -151,7 +155,7 @@ static void molecule_loss(Tape *tape, Loss *loss, const Field *field, const Grap
          *slopes = NEW_UNSET(tape->arena, Vec3, truth->count * n);
     energy_evaluate(tape, energies, misses, field, truth->xyz, truth->count);
     if (truth->are_minima)
-        relaxation_loss(tape, loss, field, &skeleton, truth, energies);
+        relaxation_loss(tape, loss, field, &skeleton, truth);
     energy_misses(loss, energies, truth);
     for (int c = 0; c < truth->count; c++) {
         for (int i = c * n; i < (c + 1) * n; i++) {

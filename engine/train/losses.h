@@ -13,6 +13,7 @@ typedef struct {
     int count;
     Random random;          /* for the choice of conformers, atom orders and noise */
     const FlowRecipe *flow; /* NULL for validation, whose losses stay comparable */
+    int number;             /* among a step's batches, which the decoders take in turn */
 } Batch;
 
 typedef struct {

@@ -63,8 +63,11 @@ static Adam adam_settings(const Optimizer *optimizer, const Parameter *parameter
         return (Adam){optimizer->plain_rate, 0.95f, is_matrix(parameter) ? 0.1f : 0};
     /* Lengths and stiffnesses need far finer steps than embeddings do. */
     const bool fine = parameter->kind == PARAMETER_HEAD && parameter->width == LANES;
-    return (Adam){ADAM_RATE * (fine ? 0.2f : 1) * (parameter->kind == PARAMETER_BIAS ? 3.f : 1), ADAM_MEMORY,
-                  parameter->kind == PARAMETER_EMBEDDING ? ADAM_DECAY : 0};
+    const float share = fine                                       ? 0.2f
+                        : parameter->kind == PARAMETER_FACTOR_HEAD ? 0.6f
+                        : parameter->kind == PARAMETER_BIAS        ? 3
+                                                                   : 1;
+    return (Adam){ADAM_RATE * share, ADAM_MEMORY, parameter->kind == PARAMETER_EMBEDDING ? ADAM_DECAY : 0};
 }
 
 static void adam_update(const Optimizer *optimizer, const Parameter *parameter, float scale) {

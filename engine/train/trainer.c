@@ -61,8 +61,12 @@ static void gradient_job(Arena *arena, int worker, int index, void *context) {
     const uint64_t stream =
         hash_pair((uint64_t)trainer->state.step, (uint64_t)index * LANGMOL_NETWORKS + network);
     size_t records[MOST_PER_JOB];
-    Batch batch = {trainer->data, records, trainer->course.lessons[network].per_job,
-                   random_seeded(trainer->settings->seed, stream), &trainer->flow};
+    Batch batch = {trainer->data,
+                   records,
+                   trainer->course.lessons[network].per_job,
+                   random_seeded(trainer->settings->seed, stream),
+                   &trainer->flow,
+                   index};
     for (int m = 0; m < batch.count; m++)
         records[m] = syllabus_draw(&trainer->syllabus, network, &batch.random);
     Tape tape = {.arena = arena,
@@ -80,8 +84,12 @@ static void gradient_job(Arena *arena, int worker, int index, void *context) {
 
 static void validation_job(Arena *arena, int worker, int index, void *context) {
     Trainer *trainer = context;
-    const Batch batch = {trainer->syllabus.validation_data, trainer->validated.records + index, 1,
-                         random_seeded(0, (uint64_t)index), NULL};
+    const Batch batch = {trainer->syllabus.validation_data,
+                         trainer->validated.records + index,
+                         1,
+                         random_seeded(0, (uint64_t)index),
+                         NULL,
+                         index};
     if (!syllabus_suits(arena, batch.data, batch.records[0], trainer->network))
         return;
     Tape tape = {.arena = arena, .kernels = kernels_cpu()};

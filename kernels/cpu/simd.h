@@ -19,6 +19,7 @@ void IN_VARIANT(fill_entries)(Kernels *table);
 void IN_VARIANT(fill_linear)(Kernels *table);
 void IN_VARIANT(fill_text)(Kernels *table);
 void IN_VARIANT(fill_energy)(Kernels *table);
+void IN_VARIANT(fill_centring)(Kernels *table);
 
 typedef float Lanes __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 typedef int32_t IntLanes __attribute__((vector_size(4 * LANES)));

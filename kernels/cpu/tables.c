@@ -5,12 +5,14 @@
 
 #define DEFINE_TABLE(variant)                                                                                \
     void fill_entries_##variant(Kernels *table), fill_linear_##variant(Kernels *table),                      \
-        fill_text_##variant(Kernels *table), fill_energy_##variant(Kernels *table);                          \
+        fill_text_##variant(Kernels *table), fill_energy_##variant(Kernels *table),                          \
+        fill_centring_##variant(Kernels *table);                                                             \
     static void fill_##variant(Kernels *table) {                                                             \
         *table = (Kernels){.name = #variant, .product = blas_product};                                       \
         fill_linear_##variant(table);                                                                        \
         fill_text_##variant(table);                                                                          \
         fill_energy_##variant(table);                                                                        \
+        fill_centring_##variant(table);                                                                      \
         fill_entries_##variant(table);                                                                       \
     }
 

@@ -9,7 +9,7 @@
     X(add) X(gather) X(gather_backward) X(rmsnorm) X(rmsnorm_backward) X(swiglu) X(swiglu_backward) \
     X(squash) X(squash_backward) X(dropout) X(softmax) \
     X(attention) X(attention_backward) X(pool) X(pool_backward) \
-    X(flow) X(flow_backward) X(integrate) X(deviations) X(rmsd_matrix) X(relax_pools) \
+    X(flow) X(flow_backward) X(integrate) X(deviations) X(rmsd_matrix) X(relax_pools) X(centring) \
     X(rotate) X(remember) X(attend) X(attend_backward) \
     X(beam_open) X(beam_ask) X(beam_choose) X(beam_number) X(beam_branch) X(beam_thin) X(beam_grow) \
     X(polish_hydrogens) X(polish_load) X(polish_mark) X(polish_choose) X(polish_flow) X(polish_check)

@@ -4,6 +4,7 @@
 #include "elements/attention.h"
 #include "elements/beam.h"
 #include "elements/causal_attention.h"
+#include "elements/centring.h"
 #include "elements/dense.h"
 #include "elements/deviations.h"
 #include "elements/flow.h"

@@ -3,26 +3,18 @@
  * A token takes these in turn: ask, the network, choose, number, branch, thin, grow. */
 #pragma once
 
+#include "base/move.h"
 #include "elements/guards.h"
 #include "elements/query.h"
 #include "elements/sampler.h"
 
 static const float STRAIN_WINDOW = 5; /* branches this much more strained than the best are dropped */
 
-typedef enum { MOVE_RIGID, MOVE_TURNED, MOVE_HELD } MoveKind;
-
-/* The placement of the guards' atom. */
-typedef struct {
-    MoveKind kind;
-    Hinge hinge;
-    Vec3 position; /* in the hinge's frame, at torsion 0 if turned; where it is, if held */
-    Guards guards;
-} Move;
-
 /* A token's placement and those that follow from it. */
 typedef struct {
     int count;
     const Move *moves;
+    const Guards *guards; /* one for each move */
 } Run;
 
 /* One token of one molecule. */
@@ -85,20 +77,20 @@ SHARED void place_run(Run run, Vec3 *xyz, float torsion) {
     for (const Move *move = run.moves; move < run.moves + run.count; move++) {
         const Vec3 at = move->position;
         if (move->kind == MOVE_HELD) {
-            xyz[move->guards.atom] = at;
+            xyz[move->atom] = at;
             continue;
         }
         const Frame frame = hinge_frame(move->hinge, xyz);
-        xyz[move->guards.atom] = frame_global(
-            &frame,
-            move->kind == MOVE_TURNED ? (Vec3){at.x, at.y * cosf(torsion), at.y * sinf(torsion)} : at);
+        xyz[move->atom] = frame_global(&frame, move->kind == MOVE_TURNED
+                                                   ? (Vec3){at.x, at.y * cosf(torsion), at.y * sinf(torsion)}
+                                                   : at);
     }
 }
 
 SHARED float run_strain(Run run, const Vec3 *xyz) {
     float strain = 0;
-    for (const Move *move = run.moves; move < run.moves + run.count; move++)
-        strain += move->kind == MOVE_HELD ? 0 : guards_strain(&move->guards, xyz);
+    for (int m = 0; m < run.count; m++)
+        strain += run.moves[m].kind == MOVE_HELD ? 0 : guards_strain(&run.guards[m], xyz);
     return strain;
 }
 

@@ -2,6 +2,7 @@
  * (Theobald, Acta Cryst. A61, 478, 2005). Each lane is one conformer. */
 #pragma once
 
+#include "base/numbers.h"
 #include "elements/lanes.h"
 
 enum { MOST_NEWTON_STEPS = 24 };
@@ -42,16 +43,17 @@ struct deviations {
 INLINED Lanes squared_deviation(const struct deviations *a, long group, int lane) {
     const float *many = a->many + group * a->points * 3 * LANES + lane;
     const Points none = {splat(0), splat(0), splat(0)};
-    float own_spread = 0;
-    for (int i = 0; i < 3 * a->points; i++)
-        own_spread += a->one[i * a->stride] * a->one[i * a->stride];
-    Lanes spread = splat(own_spread), overlap = splat(0);
-    for (int i = 0; i < a->points; i++)
-        spread += points_dot(points_at(many, i), points_at(many, i));
+    Lanes spread = splat(0), overlap = splat(0);
+    for (int i = 0; i < a->points; i++) {
+        const float *own = a->one + 3 * i * a->stride;
+        spread += points_dot(points_at(many, i), points_at(many, i)) +
+                  (square(own[0]) + square(own[a->stride]) + square(own[2 * a->stride]));
+    }
     for (int o = 0; o < a->order_count; o++) {
         Points rows[3] = {none, none, none};
         for (int i = 0; i < a->points; i++) {
             const float *partner = a->one + 3 * a->orders[o * a->points + i] * a->stride;
+            UNROLL(3)
             for (int r = 0; r < 3; r++)
                 rows[r] =
                     points_add(rows[r], points_scale(points_at(many, i), splat(partner[r * a->stride])));

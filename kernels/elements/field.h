@@ -19,12 +19,24 @@ typedef struct __attribute__((may_alias)) {
     Lanes cosine, inverse_sine, d_cosine;
 } AngleState;
 
+typedef struct __attribute__((may_alias)) {
+    Lanes cosine, sine;
+} TorsionState;
+
+/* Sums over the terms around an atom. Their products in pairs are energies, which couples all those terms
+ * with one another. The odd ones change their sign in a mirror. */
+typedef struct __attribute__((may_alias)) {
+    Lanes even[MODES], odd[MODES];
+} Modes;
+
 typedef struct {
     const Field *field;
     const Points *x;
     Points *gradient;
     BondState *bonds;
     AngleState *angles;
+    TorsionState *torsions;
+    Modes *modes;
     Points *axes, *d_axes; /* per atom: the sum of its arms */
     const Lanes *weights;  /* NULL unless the parameters want their gradient */
 } Work;
@@ -51,6 +63,29 @@ INLINED Lanes well(const Work *work, Terms terms, int t, Lanes offset, Lanes *d_
     learn(work, terms, t, 1, shape);
     learn(work, terms, t, 2, p[1] * offset * offset * offset * (7.f / 6 * skew - 1));
     return p[1] * shape;
+}
+
+INLINED int origin_of(const Work *work, int arm) {
+    return work->field->bonds.atoms[arm];
+}
+
+/* `half` is that of the row's two which belongs to the quantity. */
+INLINED void excite(Lanes *modes, Terms terms, int row, int half, Lanes quantity) {
+    UNROLL(4)
+    for (int m = 0; m < MODES; m++)
+        modes[m] += terms.parameters[row * LANES + half * MODES + m] * quantity;
+}
+
+/* The energy's slope in such a quantity, once the modes are complete. */
+INLINED Lanes mode_slope(const Work *work, const Lanes *modes, Terms terms, int row, int half,
+                         Lanes quantity) {
+    Lanes slope = splat(0);
+    UNROLL(4)
+    for (int m = 0; m < MODES; m++) {
+        slope += terms.parameters[row * LANES + half * MODES + m] * modes[m ^ 1];
+        learn(work, terms, row, half * MODES + m, quantity * modes[m ^ 1]);
+    }
+    return slope;
 }
 
 INLINED Lanes add_bonds(const Work *work) {
@@ -126,6 +161,54 @@ INLINED void finish_angles(const Work *work) {
     }
 }
 
+INLINED int central_arm(const Work *work, const int *index) {
+    return 2 * index[4] + (origin_of(work, 2 * index[4]) != origin_of(work, index[0]));
+}
+
+INLINED void measure_torsion(const Work *work, int t) {
+    const Field *field = work->field;
+    const int *index = field->torsions.atoms + 5 * t;
+    const AngleState *first = &work->angles[index[2]], *second = &work->angles[index[3]];
+    const Points near = arm_of(work, index[0]), far = arm_of(work, index[1]);
+    const Lanes scale = first->inverse_sine * second->inverse_sine;
+    const Lanes cosine = (points_dot(near, far) + first->cosine * second->cosine) * scale,
+                sine = points_dot(points_cross(near, far), arm_of(work, central_arm(work, index))) * scale;
+    work->torsions[t] = (TorsionState){cosine, sine};
+    if (!field->angle_modes.count)
+        return;
+    UNROLL(2)
+    for (int e = 0; e < 2; e++) {
+        Modes *stored = &work->modes[origin_of(work, index[e])], modes = *stored;
+        excite(modes.even, field->torsion_even_modes, 2 * t + e, 0, cosine);
+        excite(modes.even, field->torsion_even_modes, 2 * t + e, 1, 2 * cosine * cosine - 1);
+        excite(modes.odd, field->torsion_odd_modes, 2 * t + e, 0, sine);
+        excite(modes.odd, field->torsion_odd_modes, 2 * t + e, 1, 2 * sine * cosine);
+        *stored = modes;
+    }
+}
+
+/* The slopes in the torsion's cosine and sine that come from the modes. */
+INLINED TorsionState torsion_mode_slopes(const Work *work, int t) {
+    const Field *field = work->field;
+    const Lanes cosine = work->torsions[t].cosine, sine = work->torsions[t].sine;
+    TorsionState slopes = {splat(0), splat(0)};
+    if (!field->angle_modes.count)
+        return slopes;
+    UNROLL(2)
+    for (int e = 0; e < 2; e++) {
+        const int row = 2 * t + e;
+        const Modes *modes = &work->modes[origin_of(work, field->torsions.atoms[5 * t + e])];
+        const Lanes even = mode_slope(work, modes->even, field->torsion_even_modes, row, 1,
+                                      2 * cosine * cosine - 1),
+                    odd = mode_slope(work, modes->odd, field->torsion_odd_modes, row, 1, 2 * sine * cosine);
+        slopes.cosine += mode_slope(work, modes->even, field->torsion_even_modes, row, 0, cosine) +
+                         4 * cosine * even + 2 * sine * odd;
+        slopes.sine +=
+            mode_slope(work, modes->odd, field->torsion_odd_modes, row, 0, sine) + 2 * cosine * odd;
+    }
+    return slopes;
+}
+
 INLINED Lanes add_torsion(const Work *work, int t) {
     const Terms terms = work->field->torsions, ends = work->field->torsion_ends;
     const int *index = terms.atoms + 5 * t;
@@ -134,7 +217,7 @@ INLINED Lanes add_torsion(const Work *work, int t) {
     BondState *central = &work->bonds[index[4]];
     const Points arms[2] = {arm_of(work, index[0]), arm_of(work, index[1])};
     const Lanes scale = angles[0]->inverse_sine * angles[1]->inverse_sine;
-    const Lanes c = (points_dot(arms[0], arms[1]) + angles[0]->cosine * angles[1]->cosine) * scale;
+    const Lanes c = work->torsions[t].cosine;
     const Lanes twice = 2 * c * c - 1, harmonics[4] = {c, twice, c * (2 * twice - 1), 2 * twice * twice - 1};
     const Lanes bends[2] = {bend_of(work, index[2]), bend_of(work, index[3])};
 
@@ -160,13 +243,20 @@ INLINED Lanes add_torsion(const Work *work, int t) {
         }
         outer->d_stretch += own[3] * harmonics[0] + own[4] * harmonics[1] + own[5] * harmonics[2];
     }
-    const Lanes d_c = heights[0] + 4 * c * (heights[1] + 4 * p[3] * twice) + heights[2] * (6 * twice + 3);
+    const TorsionState slopes = torsion_mode_slopes(work, t);
+    const Lanes d_c =
+        slopes.cosine + heights[0] + 4 * c * (heights[1] + 4 * p[3] * twice) + heights[2] * (6 * twice + 3);
+    const Lanes d_scale = d_c * c + slopes.sine * work->torsions[t].sine;
+    const int axis = central_arm(work, index);
+    const Points turn = points_scale(arm_of(work, axis), slopes.sine * scale);
+    pull_arm(work, axis, points_cross(arms[0], arms[1]), slopes.sine * scale);
     UNROLL(2)
     for (int e = 0; e < 2; e++) {
-        pull_arm(work, index[e], arms[1 - e], d_c * scale);
+        const Points sideways = e ? points_cross(turn, arms[0]) : points_cross(arms[1], turn);
+        pull_arm(work, index[e], points_along(sideways, arms[1 - e], d_c * scale), splat(1));
         angles[e]->d_cosine +=
-            d_bends[e] + d_c * (scale * angles[1 - e]->cosine +
-                                c * angles[e]->cosine * angles[e]->inverse_sine * angles[e]->inverse_sine);
+            d_bends[e] + d_c * scale * angles[1 - e]->cosine +
+            d_scale * angles[e]->cosine * angles[e]->inverse_sine * angles[e]->inverse_sine;
         learn(work, work->field->angles, index[2 + e], 0, -d_bends[e]);
     }
     return heights[0] * harmonics[0] + heights[1] * harmonics[1] + heights[2] * harmonics[2] +
@@ -263,15 +353,18 @@ INLINED Lanes add_pairs(const Work *work) {
     return energy;
 }
 
+INLINED Lanes facing_nearness(Lanes squared) {
+    return lanes_relu(1 - squared * (1 / (FACING_RANGE * FACING_RANGE)));
+}
+
 /* Hydrogen, halogen and chalcogen bonds: they depend on the side from which each atom is approached. */
 INLINED Lanes add_facings(const Work *work) {
     const Terms terms = work->field->facings;
     Lanes energy = splat(0);
     for (int t = 0; t < terms.count; t++) {
-        const int i = terms.atoms[2 * t], j = terms.atoms[2 * t + 1];
+        const int i = terms.atoms[3 * t], j = terms.atoms[3 * t + 1];
         const Points span = points_sub(work->x[j], work->x[i]);
-        const Lanes squared = points_dot(span, span);
-        const Lanes near = lanes_relu(1 - squared * (1 / (FACING_RANGE * FACING_RANGE)));
+        const Lanes squared = points_dot(span, span), near = facing_nearness(squared);
         if (lanes_sum(near) == 0)
             continue;
         const float *p = terms.parameters + t * LANES;
@@ -288,6 +381,10 @@ INLINED Lanes add_facings(const Work *work) {
             learn(work, terms, t, k, wide * shapes[k]);
             learn(work, terms, t, 4 + k, narrow * shapes[k]);
         }
+        for (int e = 0; e < 2 && work->field->angle_modes.count; e++)
+            d_near += 4 * wide *
+                      mode_slope(work, work->modes[terms.atoms[3 * t + 2 * e]].even,
+                                 work->field->facing_modes, t, e, wide * wide);
         const Lanes d_a = (heights[0] + 2 * heights[1] * a + heights[3] * b) * inverse,
                     d_b = (heights[2] + heights[3] * a) * inverse;
         work->d_axes[i] = points_along(work->d_axes[i], span, d_a);
@@ -302,18 +399,61 @@ INLINED Lanes add_facings(const Work *work) {
     return energy;
 }
 
+/* The torsions have had their turn. */
+INLINED void excite_modes(const Work *work) {
+    const Field *field = work->field;
+    for (int row = 0; row < field->angle_modes.count; row++) {
+        const int arm = field->angles.atoms[row];
+        Lanes *modes = work->modes[origin_of(work, arm)].even;
+        excite(modes, field->angle_modes, row, 0, bend_of(work, row / 2));
+        excite(modes, field->angle_modes, row, 1, work->bonds[arm / 2U].stretch);
+    }
+    for (int t = 0; t < field->facing_modes.count; t++) {
+        const int *atoms = field->facings.atoms + 3 * t;
+        const Points span = points_sub(work->x[atoms[1]], work->x[atoms[0]]);
+        const Lanes near = facing_nearness(points_dot(span, span)), wide = near * near;
+        for (int e = 0; e < 2; e++)
+            excite(work->modes[atoms[2 * e]].even, field->facing_modes, t, e, wide * wide);
+    }
+}
+
+INLINED Lanes add_modes(const Work *work) {
+    const Field *field = work->field;
+    for (int row = 0; row < field->angle_modes.count; row++) {
+        const int arm = field->angles.atoms[row];
+        const Lanes *modes = work->modes[origin_of(work, arm)].even;
+        BondState *bond = &work->bonds[arm / 2U];
+        work->angles[row / 2].d_cosine +=
+            mode_slope(work, modes, field->angle_modes, row, 0, bend_of(work, row / 2));
+        bond->d_stretch += mode_slope(work, modes, field->angle_modes, row, 1, bond->stretch);
+    }
+    Lanes energy = splat(0);
+    for (const Modes *modes = work->modes; modes < work->modes + field->atoms.count; modes++)
+        for (int m = 0; m < MODES; m += 2)
+            energy += modes->even[m] * modes->even[m + 1] + modes->odd[m] * modes->odd[m + 1];
+    return energy;
+}
+
 INLINED Lanes add_terms(Points *gradient, const Points *x, float *scratch, const Field *field,
                         const Lanes *weights) {
     const size_t n = (size_t)field->atoms.count;
     BondState *bonds = (BondState *)scratch;
     AngleState *angles = (AngleState *)(bonds + field->bonds.count);
-    Points *axes = (Points *)(angles + field->angles.count);
+    TorsionState *torsions = (TorsionState *)(angles + field->angles.count);
+    Modes *modes = (Modes *)(torsions + field->torsions.count);
+    Points *axes = (Points *)(modes + n);
     const Field own = *field; /* so that stores through the scratch cannot seem to change it */
-    const Work work = {&own, x, gradient, bonds, angles, axes, axes + n, weights};
-    for (size_t i = 0; i < n; i++)
+    const Work work = {&own, x, gradient, bonds, angles, torsions, modes, axes, axes + n, weights};
+    for (size_t i = 0; i < n; i++) {
         gradient[i] = axes[i] = axes[n + i] = (Points){0};
+        modes[i] = (Modes){0};
+    }
     Lanes energy = add_bonds(&work);
     energy += add_angles(&work);
+    for (int t = 0; t < own.torsions.count; t++)
+        measure_torsion(&work, t);
+    excite_modes(&work);
+    energy += add_modes(&work);
     for (int t = 0; t < own.angles.count; t++)
         learn(&work, own.angles, t, 0, -angles[t].d_cosine);
     for (int t = 0; t < own.torsions.count; t++)

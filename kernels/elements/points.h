@@ -48,3 +48,7 @@ SHARED void points_clear(float *x, int count) {
     for (int i = 0; i < 3 * count; i++)
         AT(x + i * LANES) = splat(0);
 }
+
+SHARED Lanes lanes_min(Lanes a, Lanes b) {
+    return -lanes_max(-a, -b);
+}

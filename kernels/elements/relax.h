@@ -39,10 +39,6 @@ SHARED Points choose_points(IntLanes mask, Points yes, Points no) {
     return (Points){choose(mask, yes.x, no.x), choose(mask, yes.y, no.y), choose(mask, yes.z, no.z)};
 }
 
-SHARED Lanes lanes_min(Lanes a, Lanes b) {
-    return -lanes_max(-a, -b);
-}
-
 SHARED Points rotated(const Body *body, Points v) {
     return points_along(points_along(points_scale(body->columns[0], v.x), body->columns[1], v.y),
                         body->columns[2], v.z);

@@ -4,7 +4,9 @@
 #include "base/bins.h"
 #include "base/side.h"
 
-enum { MOST_CHOICES = 12 };
+#include <string.h>
+
+enum { MOST_CHOICES = 12, WIDEST_WINDOW = 4 };
 static const float SIDE_MARGIN = 0.25f, LEAST_SHARE = 1e-4f;
 
 typedef struct {
@@ -18,27 +20,59 @@ typedef struct {
     float share;       /* after temperature, top-p and min-p; the shares add up to 1 */
 } Choice;
 
-/* Removes the window with the most mass near its middle. `mass` holds three turns of `period` bins. */
-SHARED Choice take_window(float *mass, int period, int window) {
-    float scores[TORSION_BINS] = {0};
-    for (int offset = -window; offset <= window; offset++) {
-        const float closeness = 1 - square((float)offset / (float)(window + 1));
-        for (int bin = 0; bin < period; bin++)
-            scores[bin] += closeness * mass[period + bin + offset];
+/* What is left of a token's distribution, once windows have been taken from it. */
+typedef struct {
+    int period, window;
+    float closeness[2 * WIDEST_WINDOW + 1];
+    float mass[TORSION_BINS + 2 * WIDEST_WINDOW]; /* bin b is at b + WIDEST_WINDOW, and the ends wrap round */
+    float scores[TORSION_BINS];                   /* the mass near each bin */
+} Remainder;
+
+INLINED void score_bins(Remainder *left, int first, int end) {
+    for (int bin = first; bin < end; bin++) {
+        float score = 0;
+        UNROLL(9)
+        for (int tap = 0; tap <= 2 * WIDEST_WINDOW; tap++)
+            score += left->closeness[tap] * left->mass[bin + tap];
+        left->scores[bin] = score;
     }
-    int middle = 0;
-    float best = scores[0];
-    for (int bin = 1; bin < period; bin++) {
-        middle = scores[bin] > best ? bin : middle;
-        best = max_float(scores[bin], best);
+}
+
+INLINED void wrap_mass(Remainder *left) {
+    for (int i = 0; i < WIDEST_WINDOW; i++) {
+        left->mass[i] = left->mass[left->period + i];
+        left->mass[left->period + WIDEST_WINDOW + i] = left->mass[WIDEST_WINDOW + i];
     }
+}
+
+/* Scores are not negative, so their bits rise with them, and a maximum of integers is one that vectorises.
+ * The last bits make way for the bin. */
+INLINED int best_bin(const Remainder *left) {
+    enum { BIN_BITS = 127 };
+    int32_t best = 0;
+    for (int bin = 0; bin < left->period; bin++) {
+        int32_t bits = 0;
+        memcpy(&bits, &left->scores[bin], sizeof bits);
+        best = max_int(best, (bits | BIN_BITS) - bin);
+    }
+    return BIN_BITS - (best & BIN_BITS);
+}
+
+/* Removes the window with the most mass near its middle. */
+SHARED Choice take_window(Remainder *left) {
+    const int middle = best_bin(left), period = left->period, window = left->window;
     float total = 0, moment = 0;
     for (int offset = -window; offset <= window; offset++) {
-        const int at = middle + offset, bin = at < 0 ? at + period : at >= period ? at - period : at;
-        total += mass[bin];
-        moment += mass[bin] * (float)offset;
-        mass[bin] = mass[period + bin] = mass[2 * period + bin] = 0;
+        const int at = middle + offset;
+        float *mass = &left->mass[WIDEST_WINDOW + (at < 0 ? at + period : at >= period ? at - period : at)];
+        total += *mass;
+        moment += *mass * (float)offset;
+        *mass = 0;
     }
+    wrap_mass(left);
+    const int first = middle - 2 * window, end = middle + 2 * window + 1;
+    score_bins(left, max_int(first, 0), min_int(end, period));
+    score_bins(left, first < 0 ? first + period : 0, first < 0 ? period : end - period);
     return (Choice){bin_torsion(middle) + bin_torsion(1) * moment / max_float(total, 1e-30f), total, 0};
 }
 
@@ -60,19 +94,25 @@ SHARED int keep_likely(Choice *choices, int count, const Sampling *sampling) {
 SHARED int sampler_choices(Choice choices[MOST_CHOICES], const float probabilities[TORSION_BINS], Side side,
                            int fold, const Sampling *sampling) {
     const int period = TORSION_BINS / fold;
-    float mass[3 * TORSION_BINS] = {0}, left = 0;
+    Remainder remainder = {period, sampling->window, {0}, {0}, {0}};
+    float *mass = remainder.mass + WIDEST_WINDOW, left = 0;
     for (int first = 0; first < TORSION_BINS; first += period)
         for (int bin = 0; bin < period; bin++)
             if (side == SIDE_OPEN || side_agreement(side, cosf(bin_torsion(first + bin)),
                                                     sinf(bin_torsion(first + bin))) > SIDE_MARGIN)
                 mass[bin] += probabilities[first + bin] + 1e-20f;
     for (int bin = 0; bin < period; bin++)
-        left += mass[period + bin] = mass[2 * period + bin] = mass[bin];
+        left += mass[bin];
+    for (int offset = -sampling->window; offset <= sampling->window; offset++)
+        remainder.closeness[WIDEST_WINDOW + offset] =
+            1 - square((float)offset / (float)(sampling->window + 1));
+    wrap_mass(&remainder);
+    score_bins(&remainder, 0, period);
 
     const float total = left, least = powf(max_float(sampling->min_p, LEAST_SHARE), sampling->temperature);
     int count = 0;
     while (count < MOST_CHOICES && (count == 0 || left > least * choices[0].probability * total)) {
-        Choice choice = take_window(mass, period, sampling->window);
+        Choice choice = take_window(&remainder);
         left -= choice.probability;
         choice.probability /= total;
         if (count > 0 && choice.probability <= least * choices[0].probability)

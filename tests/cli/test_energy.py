@@ -136,3 +136,14 @@ def test_labelling_resumes_and_teaches_an_energy(tmp_path):
     assert losses[-1] < 0.5 * losses[0]
     assert json.loads((tmp_path / "model" / "config.json").read_text())["energy_blocks"] == 1
     assert "cannot teach" in run(*train, "--only", "decoder", "-o", tmp_path / "none", status=1).stderr
+
+
+def test_crosses_are_new_closed_shell_molecules_of_ten_or_eleven_atoms():
+    parents = ["C[C@H](O)CC1CC1", "N#CCOc1ccccc1", "O=C1CCN1CC=CC", "CCOC(=O)[C@@H]1CO1", "C[NH3+]"]
+    lines = run(ROOT / "tools" / "cross-molecules", 20, stdin="\n".join(parents)).stdout.splitlines()
+    assert len(set(lines)) == 20
+    for line in lines:
+        mol = Chem.MolFromSmiles(line.split()[0])
+        assert mol.GetNumAtoms() in (10, 11)
+        assert not any(atom.GetNumRadicalElectrons() or atom.GetFormalCharge() for atom in mol.GetAtoms())
+        assert not mol.HasSubstructMatch(Chem.MolFromSmarts("[!#6]-[!#6]"))

@@ -188,7 +188,7 @@ static void text_attention(Trial *t, const Kernels *kernels) {
 static void networks(Trial *t, const Kernels *kernels) {
     (void)kernels;
     static const size_t records[] = {1, 4};
-    const Config config = {16, 1, 16, 1, 16, 1, 4, 1, 24, 1};
+    const Config config = {1, {{16, 1, 16, 1}}, 16, 1, 4, 1, 24, 1, MODES};
     Weights *weights = NEW(test_arena(), Weights, 1);
     weights_bind(weights, &config, NULL, NULL);
     const int size = (int)weights->size;

@@ -103,7 +103,7 @@ static langmol_options wanting(int conformers) {
 
 static void ensembles_match_the_cpu(void **state) {
     Gpu *gpu = working_gpu(*state);
-    assert_like_the_cpu(wanting(13));
+    assert_like_the_cpu(wanting(21)); /* enough for each stage to go to the device */
     langmol_options unrefined = wanting(6);
     unrefined.refine_steps = 0;
     assert_like_the_cpu(unrefined);
@@ -121,9 +121,10 @@ static void jittered_searches_draw_the_same_numbers(void **state) {
                               *molecule_fragments(tape.arena, molecules, &fragments), NULL));
     const Core core = {0};
     const Decoding *decoding =
-        decoding_begin(&tape, &shipped_model()->weights.decoder, canonical.graph, &canonical.isomer, &core,
-                       canonical.classes, LANGMOL_SOURCE_GAS);
-    const BeamSettings settings = {7, {1.4f, 1, 0.005f, 2}, 3 * DEGREE};
+        decoding_begin(&tape, shipped_model()->weights.decoders,
+                       tokenize(tape.arena, canonical.graph, &canonical.isomer, NULL, NULL),
+                       &canonical.isomer, &core, canonical.classes, LANGMOL_SOURCE_GAS);
+    const BeamSettings settings = {7, {1.4f, 1, 0.005f, 2}, 3 * DEGREE, NULL};
     Candidates pools[2];
     Random randoms[2] = {random_seeded(1, 0), random_seeded(1, 0)};
     for (int side = 0; side < 2; side++) {
@@ -142,7 +143,7 @@ static void jittered_searches_draw_the_same_numbers(void **state) {
 static void minimising_matches_the_cpu(void **state) {
     enum { COUNT = 19 };
     Tape tape = {.arena = test_arena(), .kernels = kernels_cpu()};
-    const Config config = {16, 1, 16, 1, 16, 1, 4, 1, 24, 1};
+    const Config config = {1, {{16, 1, 16, 1}}, 16, 1, 4, 1, 24, 1, MODES};
     Weights *weights = NEW(tape.arena, Weights, 1);
     weights_bind(weights, &config, NULL, NULL);
     weights_bind(weights, &config, NEW(tape.arena, float, weights->size), NULL);

@@ -97,9 +97,20 @@ static void a_minimum_follows_the_parameters_as_the_backward_says(void **state) 
     Case own = case_of(example(test_arena(), 0), *state);
     const Relaxation tight = {.most_steps = 1000, .tolerance = 1e-6f, .ceiling = INFINITY};
     Field *field = &own.field;
-    Terms *all[] = {
-        &field->atoms,        &field->bonds,   &field->angles, &field->angle_ends, &field->torsions,
-        &field->torsion_ends, &field->centres, &field->pairs,  &field->facings,    NULL};
+    Terms *all[] = {&field->atoms,
+                    &field->bonds,
+                    &field->angles,
+                    &field->angle_ends,
+                    &field->torsions,
+                    &field->torsion_ends,
+                    &field->centres,
+                    &field->pairs,
+                    &field->facings,
+                    &field->angle_modes,
+                    &field->torsion_even_modes,
+                    &field->torsion_odd_modes,
+                    &field->facing_modes,
+                    NULL};
     for (int kind = 0; all[kind]; kind++)
         all[kind]->gradient = NEW(test_arena(), float, all[kind]->count *LANES);
     float energies[3];

@@ -20,7 +20,7 @@ static double objective(const Problem *problem, bool backward) {
                  .recording = true,
                  .dropout = 0.1f,
                  .random = random_seeded(2, 0)};
-    const Batch batch = {problem->data, records, COUNT_OF(records), random_seeded(3, 0), NULL};
+    const Batch batch = {problem->data, records, COUNT_OF(records), random_seeded(3, 0), NULL, 0};
     Loss (*const losses[])(Tape *, const Weights *, Batch) = {decoder_loss, refiner_loss, energy_loss};
     const Loss loss = losses[problem->network](&tape, &problem->weights, batch);
     if (backward)
@@ -54,9 +54,12 @@ static void check_parameter(const Problem *problem, const Parameter *parameter, 
     for (size_t i = 0; i < size; i++)
         claimed +=
             gradient[i] * (direction[i] = direction[i] / sqrtf((float)size) + gradient[i] / (float)norm);
-    const float step = min_float(0.03f, 0.05f / (float)norm);
-    const double measured =
-        slope_along(problem, problem->weights.data + parameter->offset, direction, size, step);
+    const float step = min_float(0.03f, 0.4f / (float)norm);
+    float *values = problem->weights.data + parameter->offset;
+    /* Richardson's extrapolation, which takes the curvature out. */
+    const double measured = (4 * slope_along(problem, values, direction, size, step / 2) -
+                             slope_along(problem, values, direction, size, step)) /
+                            3;
     if (!(fabs(measured - claimed) < 0.01 * norm))
         fail_msg("%s: the slope is %g, and the gradient says %g", parameter->name, measured, claimed);
 }
@@ -82,7 +85,7 @@ static langmol_dataset *labelled_examples(void) {
 }
 
 static void check_network(langmol_network network, const Kernels *kernels) {
-    const Config config = {16, 2, 16, 2, 16, 2, 4, 1, 24, 2};
+    const Config config = {1, {{16, 2, 16, 2}}, 16, 2, 4, 1, 24, 2, MODES};
     Problem *problem = NEW(test_arena(), Problem, 1);
     *problem = (Problem){.kernels = kernels, .network = network, .data = labelled_examples()};
     Weights *weights = &problem->weights;

@@ -49,7 +49,7 @@ static void internal_coordinates_rebuild_the_conformer(void **state) {
 
 static void cached_steps_match_one_pass(void **state) {
     (void)state;
-    const DecoderWeights *weights = &shipped_model()->weights.decoder;
+    const DecoderWeights *weights = shipped_model()->weights.decoders;
     Random random = random_seeded(2, 0);
     for (int e = 0; e < EXAMPLES; e++) {
         Tape tape = inference();

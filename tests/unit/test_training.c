@@ -127,6 +127,31 @@ static void stored_labels_and_energy_still_open(void **state) {
     langmol_dataset_free(data);
 }
 
+static void stored_partners_and_modes_still_open(void **state) {
+    (void)state;
+    const char *stored = SOURCE_DIR "/tests/stored/v3", *folder = scratch_folder("partners");
+    langmol_dataset *data = stored_pack();
+    assert_ok(langmol_dataset_read(data, SOURCE_DIR "/tests/stored/v2/labelled.pack", NULL));
+    put(folder, "config.json", contents(stored, "config.json"));
+    put(folder, "checkpoint.safetensors", contents(stored, "checkpoint.safetensors"));
+    Watcher resumed = {0}, from_halves = {0};
+    assert_ok(train(folder, data, 41, &resumed));
+    assert_int_equal(resumed.first.step, 40);
+    const langmol_training training = {.folder = scratch_folder("halves"),
+                                       .from = stored,
+                                       .steps = 1,
+                                       .threads = 1,
+                                       .report = watch,
+                                       .context = &from_halves};
+    assert_ok(langmol_train(&training, data, data, NULL));
+    for (int side = 0; side < 2; side++) {
+        const langmol_progress *first = side ? &from_halves.first : &resumed.first;
+        assert_float_equal(first->validation_loss[LANGMOL_DECODER][LANGMOL_SOURCE_GAS], 3.5483, 1e-3);
+        assert_float_equal(first->validation_loss[LANGMOL_ENERGY][LANGMOL_SOURCE_GAS], 0.0695, 2e-3);
+    }
+    langmol_dataset_free(data);
+}
+
 static Bytes damaged(Bytes file, Random *random) {
     char *bytes = arena_copy(test_arena(), file.data, file.size);
     const int reach = random_below(random, 2) ? (int)file.size : 64;
@@ -177,9 +202,11 @@ static void damaged_models_are_refused_or_unchanged(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(training_learns_and_resumes_exactly), cmocka_unit_test(stored_files_still_open),
-        cmocka_unit_test(stored_labels_and_energy_still_open), cmocka_unit_test(damaged_packs_are_refused),
-        cmocka_unit_test(damaged_models_are_refused_or_unchanged)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(training_learns_and_resumes_exactly),
+                                       cmocka_unit_test(stored_files_still_open),
+                                       cmocka_unit_test(stored_labels_and_energy_still_open),
+                                       cmocka_unit_test(stored_partners_and_modes_still_open),
+                                       cmocka_unit_test(damaged_packs_are_refused),
+                                       cmocka_unit_test(damaged_models_are_refused_or_unchanged)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
