@@ -7,7 +7,7 @@
 #include "generate/selection.h"
 #include "model/weights.h"
 
-enum { LARGEST_POOL = 512 }; /* selection compares every pair */
+enum { LARGEST_POOL = 512 }; /* from one tree; selection compares every pair */
 
 typedef struct {
     Tape tape;

@@ -171,7 +171,7 @@ static void run(Tape *tape, Centring *centring) {
 static void centre(Tape *tape, const Candidates *picks, Centring *centring, const Voices *voices) {
     Arena *arena = tape->arena;
     const Plan *plan = &voices->items->decoding->subject.plan;
-    CloudSource sources[MOST_DECODERS];
+    CloudSource *sources = NEW_UNSET(arena, CloudSource, voices->count);
     for (const Voice *voice = voices->items; voice < voices->items + voices->count; voice++) {
         if (cloud_token_count(&voice->decoding->subject.plan) > MOST_CLOUD_TOKENS)
             return;

@@ -8,15 +8,11 @@
 #include "generate/styles.h"
 
 enum {
-    NARROWEST_BEAM = 6,
-    MOST_CACHE_ROWS = 1 << 15, /* about 50 MB */
-    LOOSE_EFFORT = 2,          /* from here on the sampling settings give way */
-    STRAINED_EFFORT = 3,       /* and from here the checks allow for strain */
+    LOOSE_EFFORT = 2,    /* from here on the sampling settings give way */
+    STRAINED_EFFORT = 3, /* and from here the checks allow for strain */
     HARDEST_EFFORT = 6,
     SPARE_SEARCHES = 3,
-    REFINER_PASSES = 4,
-    KEPT_PER_VOICE = 10,
-    VOICES = 3
+    REFINER_PASSES = 4
 };
 
 typedef struct {
@@ -26,17 +22,13 @@ typedef struct {
     int effort; /* how many searches have found nothing */
 } Search;
 
-static int widest_beam(const Plan *plan) {
-    return clamp_int(MOST_CACHE_ROWS / max_int(plan->token_count, 1), NARROWEST_BEAM, LARGEST_POOL);
-}
-
 /* With each failed search the beam gets wider and less sure of itself. */
-static BeamSettings beam_settings(const Search *search, const Plan *plan, int wanted) {
+static BeamSettings beam_settings(const Search *search, int widest, int wanted) {
     const langmol_options *options = search->builder->options;
     const int effort = search->effort;
     const int width =
         max_int(STYLES[options->style].drawn_per_kept * wanted, NARROWEST_BEAM << min_int(2 * effort, 6));
-    BeamSettings settings = {.width = min_int(width, widest_beam(plan)), .sampling = style_sampling(options)};
+    BeamSettings settings = {.width = min_int(width, widest), .sampling = style_sampling(options)};
     if (effort >= LOOSE_EFFORT) {
         settings.sampling = (Sampling){1 + 0.2f * (float)effort, 1, 0.005f, 2};
         settings.jitter = (float)(effort - 1) * DEGREE;
@@ -77,8 +69,9 @@ static bool is_broad(const Builder *builder) {
 static Candidates decode(Search *search, Voices *voices, int wanted, bool centred, bool *exhaustive) {
     Builder *builder = search->builder;
     const Plan *plan = &voices->items->decoding->subject.plan;
+    const int widest = widest_beam(plan) * (centred ? voices->count : 1);
     const Candidates pool =
-        voices_draw(builder, voices, beam_settings(search, plan, wanted), centred, exhaustive);
+        voices_draw(builder, voices, beam_settings(search, widest, wanted), centred, exhaustive);
     /* The picks spare the refiner the rest of the pool, unless too many of them fail. */
     const Candidates picks =
         centred && pool.count > 0 ? centred_picks(builder, voices, &pool, wanted) : (Candidates){0};
@@ -125,10 +118,7 @@ void search_with_model(Builder *builder, const Weights *weights) {
         return;
     search.effort = 0;
     const int total = builder->options->conformers;
-    Voices voices = voices_begin(builder, weights,
-                                 is_broad(builder) ? min_int(1 + total / KEPT_PER_VOICE,
-                                                             max_int(VOICES, weights->config.decoder_count))
-                                                   : 1);
+    Voices voices = voices_begin(builder, weights, is_broad(builder) ? voices_for(total, weights) : 1);
     const int per_search = widest_beam(&voices.items->decoding->subject.plan) / 2;
     for (int spare = SPARE_SEARCHES; builder->kept.count < total && !builder_is_late(builder);) {
         const ArenaMark mark = arena_mark(arena);

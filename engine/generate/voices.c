@@ -1,6 +1,22 @@
 #include "generate/voices.h"
 
-enum { FINE_WINDOW = 2 };
+enum {
+    MOST_CACHE_ROWS = 1 << 15, /* about 60 MB */
+    FINE_WINDOW = 2,
+    FIRST_VOICES = 3,
+    KEPT_PER_FIRST_VOICE = 10,
+    KEPT_PER_VOICE = 40
+};
+
+int widest_beam(const Plan *plan) {
+    return clamp_int(MOST_CACHE_ROWS / max_int(plan->token_count, 1), NARROWEST_BEAM, LARGEST_POOL);
+}
+
+int voices_for(int conformers, const Weights *weights) {
+    const int first =
+        min_int(1 + conformers / KEPT_PER_FIRST_VOICE, max_int(FIRST_VOICES, weights->config.decoder_count));
+    return clamp_int(conformers / KEPT_PER_VOICE, first, MOST_VOICES);
+}
 
 Voices voices_begin(Builder *builder, const Weights *weights, int count) {
     const Graph *graph = builder->graph;
@@ -33,7 +49,8 @@ Candidates voices_draw(Builder *builder, Voices *voices, BeamSettings settings, 
     Candidates pool = candidates_new(arena, width, builder->graph->count);
     for (int v = 0; v < voices->count; v++) {
         Voice *voice = &voices->items[v];
-        settings.width = (width - pool.count) / (voices->count - v);
+        settings.width =
+            min_int((width - pool.count) / (voices->count - v), widest_beam(&voice->decoding->subject.plan));
         if (traced) {
             voice->lineage = lineage_new(arena, settings.width, &voice->decoding->subject.plan);
             settings.lineage = &voice->lineage;

@@ -5,6 +5,8 @@
 #include "generate/beam.h"
 #include "generate/builder.h"
 
+enum { MOST_VOICES = 6, NARROWEST_BEAM = 6 };
+
 typedef struct {
     const Decoding *decoding;
     Candidates leaves; /* its part of the pool */
@@ -13,9 +15,13 @@ typedef struct {
 
 typedef struct {
     int count;
-    Voice items[MOST_DECODERS];
+    Voice items[MOST_VOICES];
 } Voices;
 
+/* Of one tree. */
+int widest_beam(const Plan *plan);
+/* How many voices pay for their prompts. */
+int voices_for(int conformers, const Weights *weights);
 /* The first voice is the model's first decoder, with the canonical order. */
 Voices voices_begin(Builder *builder, const Weights *weights, int count);
 /* The voices share the width. Lineages are kept only if `traced`. `exhaustive` is as beam_search returns it.

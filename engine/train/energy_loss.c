@@ -6,8 +6,9 @@ enum { MOST_CONFORMERS = 2 * LANES };
 static const float FORCE_WEIGHT = 0.05f, TORQUE_WEIGHT = 0.6f, BEND_WEIGHT = 0.03f;
 static const float PROBE = 0.004f; /* the furthest that an atom moves to differentiate the gradient */
 static const float RELAXATION_WEIGHT = 8;
-static const Relaxation HELD = {.most_steps = 15, .tolerance = 1e-3f, .ceiling = INFINITY, .tether = 5},
-                        FREE = {.most_steps = 50, .tolerance = 1e-4f, .ceiling = INFINITY, .tether = 0.01f};
+static const Relaxation HELD = {.most_steps = 30, .tolerance = 2e-4f, .ceiling = INFINITY, .tether = 0.5f},
+                        FREE = {.most_steps = 70, .tolerance = 1e-4f, .ceiling = INFINITY, .tether = 0.003f};
+static const float LEAST_SHAKE = 0.044f, MOST_SHAKE = 0.22f;
 
 typedef struct {
     int count, atoms;
@@ -123,23 +124,29 @@ static void pass_back(Tape *tape, const Field *field, const Labelled *truth, con
     energy_backward(tape, field, probes, weights, 2 * truth->count);
 }
 
-/* What a minimum still gains by relaxing weighs each error by how far it would move the atoms. The gain is
- * counted from a copy whose bonds and angles have settled, or theirs would drown that of the soft motions,
- * which move atoms furthest. Where either copy lies does not matter to first order, so the gradient needs no
- * path. */
+/* Compares two relaxed copies of a minimum. One is on weak springs, so their difference in energy measures
+ * how far the other has drifted, and stiff motions, which hardly move atoms, cancel. The other is shaken
+ * first, or a saddle would pass for a minimum. Where either lies does not matter to first order, so the
+ * gradient needs no path. */
 static void relaxation_loss(Tape *tape, Loss *loss, const Field *field, const Skeleton *skeleton,
-                            const Labelled *truth) {
+                            const Labelled *truth, Random *random) {
     const int count = min_int(truth->count, LANES);
     const size_t size = (size_t)count * truth->atoms;
     Vec3 *both = NEW_UNSET(tape->arena, Vec3, 2 * size);
     float held[LANES], relaxed[LANES], weights[2 * LANES];
     for (size_t i = 0; i < size; i++)
         both[i] = both[size + i] = truth->xyz[i];
+    for (int c = 0; c < count; c++) {
+        const float shake = LEAST_SHAKE + (MOST_SHAKE - LEAST_SHAKE) * square(random_uniform(random));
+        float *shaken = (float *)(both + size + (size_t)c * truth->atoms);
+        for (int i = 0; i < 3 * truth->atoms; i++)
+            shaken[i] += shake * random_normal(random);
+    }
     energy_relax(tape, held, both, count, field, skeleton, HELD);
     energy_relax(tape, relaxed, both + size, count, field, skeleton, FREE);
     for (int c = 0; c < count; c++) {
         const float weight = RELAXATION_WEIGHT * truth->weights[c] * (float)truth->count / (float)count;
-        weights[c] = add_miss(loss, max_float(held[c] - relaxed[c], 0), weight, 0.04f) / 2;
+        weights[c] = add_miss(loss, max_float(held[c] - relaxed[c], 0), weight, 0.03f) / 2;
         weights[count + c] = -weights[c];
     }
     if (tape->recording)
@@ -147,7 +154,7 @@ static void relaxation_loss(Tape *tape, Loss *loss, const Field *field, const Sk
 }
 
 static void molecule_loss(Tape *tape, Loss *loss, const Field *field, const Graph *graph,
-                          const Labelled *truth) {
+                          const Labelled *truth, Random *random) {
     const int n = graph->count;
     const Skeleton skeleton = energy_skeleton(tape->arena, graph);
     float energies[MOST_CONFORMERS];
@@ -155,7 +162,7 @@ static void molecule_loss(Tape *tape, Loss *loss, const Field *field, const Grap
          *slopes = NEW_UNSET(tape->arena, Vec3, truth->count * n);
     energy_evaluate(tape, energies, misses, field, truth->xyz, truth->count);
     if (truth->are_minima)
-        relaxation_loss(tape, loss, field, &skeleton, truth);
+        relaxation_loss(tape, loss, field, &skeleton, truth, random);
     energy_misses(loss, energies, truth);
     for (int c = 0; c < truth->count; c++) {
         for (int i = c * n; i < (c + 1) * n; i++) {
@@ -180,7 +187,7 @@ Loss energy_loss(Tape *tape, const Weights *weights, Batch batch) {
     for (int m = 0; m < batch.count; m++) {
         const ArenaMark mark = arena_mark(tape->arena);
         const Labelled truth = draw_conformers(tape->arena, &batch, batch.records[m], graphs[m]);
-        molecule_loss(tape, &loss, &fields[m], graphs[m], &truth);
+        molecule_loss(tape, &loss, &fields[m], graphs[m], &truth, &batch.random);
         arena_release(tape->arena, mark);
     }
     return loss;

@@ -26,6 +26,11 @@ static size_t decoders_size(const Weights *weights) {
 
 static langmol_status merge_task(Arena *arena, void *context, langmol_error *error) {
     const Merging *merging = context;
+    if (merging->count < 1 || !merging->folder || !*merging->folder)
+        return FAIL(error, LANGMOL_BAD_ARGUMENT, "merging needs a model and a folder");
+    if (checkpoint_exists(arena, merging->folder))
+        return FAIL(error, LANGMOL_BAD_ARGUMENT, "%s holds a training run: choose another folder",
+                    merging->folder);
     const Weights *parts[MOST_DECODERS];
     Config config = {0};
     for (int m = 0; m < merging->count; m++) {
@@ -47,15 +52,10 @@ static langmol_status merge_task(Arena *arena, void *context, langmol_error *err
     for (int m = 0; m < merging->count; next += decoders_size(parts[m++]))
         memcpy(next, parts[m]->data, sizeof(float) * decoders_size(parts[m]));
     memcpy(next, parts[0]->refiner.features.data, sizeof(float) * (parts[0]->size - decoders_size(parts[0])));
-    if (checkpoint_exists(arena, merging->folder))
-        return FAIL(error, LANGMOL_BAD_ARGUMENT, "%s holds a training run: choose another folder",
-                    merging->folder);
     TRY(folder_create(merging->folder, error));
     return model_write(arena, merged, STORED_F16, merging->folder, error);
 }
 
 langmol_status langmol_merge(const char *const *models, int count, const char *folder, langmol_error *error) {
-    if (count < 1 || !folder || !*folder)
-        return FAIL(error, LANGMOL_BAD_ARGUMENT, "merging needs a model and a folder");
     return arena_run_once(merge_task, &(Merging){models, count, folder}, error);
 }

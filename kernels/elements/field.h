@@ -7,6 +7,8 @@
 static const float SOFTENING = 1.5f; /* added to squared distances, as charge clouds overlap */
 static const float BUMP_RANGE = 6, FACING_RANGE = 4.5f;
 static const float SINE_FLOOR = 0.02f; /* fades a torsion out as one of its angles straightens */
+static const float MODE_CEILING =
+    20; /* of an atom's products, which would otherwise open holes in the wells */
 
 enum { PAIR_RUN = 32 };
 
@@ -76,7 +78,7 @@ INLINED void excite(Lanes *modes, Terms terms, int row, int half, Lanes quantity
         modes[m] += terms.parameters[row * LANES + half * MODES + m] * quantity;
 }
 
-/* The energy's slope in such a quantity, once the modes are complete. */
+/* The energy's slope in such a quantity, once add_modes has run. */
 INLINED Lanes mode_slope(const Work *work, const Lanes *modes, Terms terms, int row, int half,
                          Lanes quantity) {
     Lanes slope = splat(0);
@@ -417,8 +419,21 @@ INLINED void excite_modes(const Work *work) {
     }
 }
 
+/* Leaves in each mode the energy's slope in the other of its pair. */
 INLINED Lanes add_modes(const Work *work) {
     const Field *field = work->field;
+    Lanes energy = splat(0);
+    for (Modes *modes = work->modes; modes < work->modes + field->atoms.count; modes++) {
+        Lanes products = splat(0);
+        for (int m = 0; m < MODES; m += 2)
+            products += modes->even[m] * modes->even[m + 1] + modes->odd[m] * modes->odd[m + 1];
+        const Lanes damping = 1 / lanes_sqrt(1 + products * products * (1 / (MODE_CEILING * MODE_CEILING)));
+        energy += products * damping;
+        for (int m = 0; m < MODES; m++) {
+            modes->even[m] *= damping * damping * damping;
+            modes->odd[m] *= damping * damping * damping;
+        }
+    }
     for (int row = 0; row < field->angle_modes.count; row++) {
         const int arm = field->angles.atoms[row];
         const Lanes *modes = work->modes[origin_of(work, arm)].even;
@@ -427,10 +442,6 @@ INLINED Lanes add_modes(const Work *work) {
             mode_slope(work, modes, field->angle_modes, row, 0, bend_of(work, row / 2));
         bond->d_stretch += mode_slope(work, modes, field->angle_modes, row, 1, bond->stretch);
     }
-    Lanes energy = splat(0);
-    for (const Modes *modes = work->modes; modes < work->modes + field->atoms.count; modes++)
-        for (int m = 0; m < MODES; m += 2)
-            energy += modes->even[m] * modes->even[m + 1] + modes->odd[m] * modes->odd[m + 1];
     return energy;
 }
 
