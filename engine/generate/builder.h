@@ -44,6 +44,6 @@ void builder_keep(Builder *builder, const Candidates *pool, int wanted);
 void search_with_model(Builder *builder, const Weights *weights);
 void search_with_fallback(Builder *builder);
 /* Replaces `kept`, which has to hold a conformer, unless no minimum passes the checks. */
-void search_with_energy(Builder *builder, const DecoderWeights *decoder, const EnergyWeights *energy);
+void search_with_energy(Builder *builder, const Weights *weights, const EnergyWeights *energy);
 /* Why the fallback found nothing. */
 langmol_status explain_failure(Builder *builder, langmol_error *error);

@@ -12,7 +12,8 @@
 enum {
     LEAST_BUDGET = 100, /* relaxations */
     BUDGET_PER_KEPT = 6,
-    LONG_SEARCH = 1500, /* conformers; past it, each adds two relaxations */
+    SHORT_SEARCH = 50,  /* conformers; past it, each adds three relaxations more */
+    LONG_SEARCH = 1500, /* and past this, two in all */
     BROOD = 48,
     TRIES_PER_CHILD = 6,
     BARREN_BROODS = 2,
@@ -168,18 +169,19 @@ static int breed(Search *search) {
     return added;
 }
 
-void search_with_energy(Builder *builder, const DecoderWeights *decoder, const EnergyWeights *energy) {
+void search_with_energy(Builder *builder, const Weights *weights, const EnergyWeights *energy) {
     const int wanted = builder->options->conformers;
+    const int most = min_int(wanted, LONG_SEARCH);
     const int budget =
-        LEAST_BUDGET + BUDGET_PER_KEPT * min_int(wanted, LONG_SEARCH) + 2 * max_int(wanted - LONG_SEARCH, 0);
+        LEAST_BUDGET + BUDGET_PER_KEPT * most + 3 * max_int(most - SHORT_SEARCH, 0) + 2 * (wanted - most);
     Search search = {.random = &builder->random, .budget = budget};
-    minima_begin(&search.minima, builder, energy, budget);
+    minima_begin(&search.minima, builder, &weights->refiner, energy, budget);
     search.tried = NEW_UNSET(builder->tape.arena, Bearing, (size_t)(budget + 1) * search.minima.rotors.count);
     Candidates seeds = candidates_new(builder->tape.arena, builder->kept.count, builder->kept.atoms);
     for (int c = 0; c < builder->kept.count; c++)
         candidates_append(&seeds, &builder->kept, c);
     relax_all(&search, &seeds);
-    draw_from_decoder(&search, decoder, (int)(DECODER_SHARE * (float)budget));
+    draw_from_decoder(&search, weights->decoders, (int)(DECODER_SHARE * (float)budget));
     if (search.minima.found.count == 0)
         return;
     for (int barren = 0; search.budget > 0 && barren < BARREN_BROODS &&

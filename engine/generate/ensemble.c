@@ -37,7 +37,7 @@ static void search_with_networks(Builder *builder, const langmol_model *model) {
     builder->options = options;
     if (builder->kept.count == 0)
         return;
-    search_with_energy(builder, weights->decoders, model->energy);
+    search_with_energy(builder, weights, model->energy);
     if (!builder->relaxed)
         search_with_model(builder, weights);
 }

@@ -11,8 +11,7 @@ static const float WINDOW = 5.5f;
 static const float WINDOW_BLUR = 0.7f;
 static const float WEIGHT_SCALE = 2.5f;
 static const float TOLERANCE = 0.004f; /* of a relaxation, at full size */
-static const float LEAST_GAIN = 0.13f; /* of the selection, as a share of its basin */
-static const float WALL_MARGIN = 0.08f;
+static const float LEAST_GAIN = 0.18f; /* of the selection, as a share of its basin, at full size */
 enum { FULL_SIZE = 20, MOST_STEPS = 200, POOL_PER_KEPT = 3 };
 
 /* Small molecules have few minima and close ones, so theirs are found and told apart more finely. */
@@ -20,29 +19,17 @@ static float size_of(const Graph *graph) {
     return min_float(1, (float)graph->heavy_count / FULL_SIZE);
 }
 
-/* GFN2-xTB lets a cis amide's substituents come closer than the checks do. Held just outside that limit, such
- * a minimum is kept instead of lost. */
-static Terms amide_walls(Arena *arena, const Checks *checks) {
-    const Limits limits = checks_bounds(checks).amide_contacts;
-    int *atoms = NEW_UNSET(arena, int, 2 * limits.count);
-    float *parameters = NEW(arena, float, limits.count *LANES);
-    for (int l = 0; l < limits.count; l++) {
-        memcpy(atoms + 2 * l, limits.items[l].atoms, 2 * sizeof *atoms);
-        parameters[l * LANES] = limits.items[l].least + WALL_MARGIN;
-    }
-    return (Terms){.count = limits.count, .atoms = atoms, .parameters = parameters};
-}
-
-void minima_begin(Minima *minima, Builder *builder, const EnergyWeights *weights, int room) {
+void minima_begin(Minima *minima, Builder *builder, const RefinerWeights *refiner,
+                  const EnergyWeights *energy, int room) {
     Arena *arena = builder->tape.arena;
     *minima = (Minima){.builder = builder,
                        .skeleton = energy_skeleton(arena, builder->graph),
                        .found = candidates_new(arena, room, builder->graph->count),
                        .radii = NEW_UNSET(arena, float, room),
-                       .walls = amide_walls(arena, builder->checks[builder->checks[true] != NULL]),
+                       .mender = mender_new(builder, refiner),
                        .lowest = INFINITY,
                        .room = room};
-    energy_prepare(&builder->tape, weights, &builder->graph, &minima->field, 1);
+    energy_prepare(&builder->tape, energy, &builder->graph, &minima->field, 1);
     minima->rotors = rotors_find(arena, &builder->canonical, &minima->skeleton);
     minima->turns = NEW_UNSET(arena, Bearing, (size_t)(room + 1) * minima->rotors.count);
 }
@@ -88,20 +75,31 @@ static bool insert(Minima *minima, const Candidates *relaxed, int index) {
     return same == NONE;
 }
 
+/* Adds those that end low and pass the checks to `sound`, and leaves the other low ones in `starts`. */
+static void relax_into(Minima *minima, Candidates *sound, Candidates *starts) {
+    Builder *builder = minima->builder;
+    const Relaxation relaxation = {MOST_STEPS, TOLERANCE * powf(size_of(builder->graph), 5),
+                                   minima->lowest + CEILING, 0, mender_walls(&minima->mender)};
+    energy_relax(&builder->tape, starts->scores, starts->xyz, starts->count, &minima->field,
+                 &minima->skeleton, relaxation);
+    const Candidates all = *starts;
+    starts->count = 0;
+    for (int c = 0; c < all.count; c++)
+        if (all.scores[c] < relaxation.ceiling)
+            candidates_append(starts, &all, c);
+    lift_flat_rings(starts, builder->graph);
+    mender_flatten(&minima->mender, starts, minima->found.count == 0);
+    builder_check(builder, sound, starts, builder->checks[true] != NULL);
+}
+
 int minima_add(Minima *minima, Candidates *starts) {
     Builder *builder = minima->builder;
     const ArenaMark mark = arena_mark(builder->tape.arena);
-    const Relaxation relaxation = {MOST_STEPS, TOLERANCE * powf(size_of(builder->graph), 5),
-                                   minima->lowest + CEILING, 0, minima->walls};
-    energy_relax(&builder->tape, starts->scores, starts->xyz, starts->count, &minima->field,
-                 &minima->skeleton, relaxation);
-    Candidates low = *starts, sound = candidates_new(builder->tape.arena, starts->count, starts->atoms);
-    low.count = 0;
-    for (int c = 0; c < starts->count; c++)
-        if (starts->scores[c] < relaxation.ceiling)
-            candidates_append(&low, starts, c);
-    lift_flat_rings(&low, builder->graph);
-    builder_check(builder, &sound, &low, builder->checks[true] != NULL);
+    Candidates left = *starts, sound = candidates_new(builder->tape.arena, starts->count, starts->atoms);
+    relax_into(minima, &sound, &left);
+    mender_wall_off(&minima->mender, &left);
+    if (left.count > 0)
+        relax_into(minima, &sound, &left);
     int added = 0;
     for (int c = 0; c < sound.count; c++)
         added += insert(minima, &sound, c);
@@ -147,8 +145,8 @@ void minima_select(Minima *minima) {
     /* Selection compares every pair, so a large pool goes in parts, each with its share of the conformers. */
     builder->kept.count = 0;
     const float basin = 0.75f * square(size_of(builder->graph));
-    builder->selection =
-        (Selection){builder->selection.prune, 0.7f * basin, 1.2f * basin, LEAST_GAIN * basin, basin};
+    builder->selection = (Selection){builder->selection.prune, 0.7f * basin, 1.2f * basin,
+                                     LEAST_GAIN * size_of(builder->graph) * basin, basin};
     for (int first = 0, size = 0; first < count && builder->kept.count < wanted; first += size) {
         const ArenaMark mark = arena_mark(arena);
         size = min_int(count - first, 2 * LARGEST_POOL / images);

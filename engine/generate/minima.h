@@ -1,7 +1,7 @@
 /* The distinct minima of the learned energy that a search has found. */
 #pragma once
 
-#include "generate/builder.h"
+#include "generate/mender.h"
 #include "generate/rotors.h"
 
 typedef struct {
@@ -9,7 +9,7 @@ typedef struct {
     Field field;
     Skeleton skeleton;
     Rotors rotors;
-    Terms walls;
+    Mender mender;
     Candidates found; /* their scores are energies */
     Bearing *turns;   /* [found][rotors] */
     float *radii;     /* of gyration */
@@ -21,7 +21,8 @@ static inline Bearing *minima_turns(const Minima *minima, int index) {
     return minima->turns + (size_t)index * minima->rotors.count;
 }
 
-void minima_begin(Minima *minima, Builder *builder, const EnergyWeights *weights, int room);
+void minima_begin(Minima *minima, Builder *builder, const RefinerWeights *refiner,
+                  const EnergyWeights *energy, int room);
 /* Relaxes the starts, and keeps the minima that are new, low enough and pass the checks. Returns how many. */
 int minima_add(Minima *minima, Candidates *starts);
 /* Replaces the builder's conformers. */

@@ -84,7 +84,7 @@ static Candidates decode(Search *search, Voices *voices, int wanted, bool centre
 
 static bool try_harder(Search *search) {
     if (++search->effort == 1)
-        refiner_flatten_aromatics(&search->refinee);
+        refiner_flatten_aromatics(&search->refinee, 1);
     if (search->effort == STRAINED_EFFORT)
         builder_allow_strain(search->builder);
     return search->effort <= HARDEST_EFFORT && !builder_is_late(search->builder);

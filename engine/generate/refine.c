@@ -47,7 +47,7 @@ static void prepare(Polisher *polisher, bool strained) {
     *refinee = (Refinee){.graph = polisher->graph, .source = STYLES[request->options->style].refiner_source};
     refiner_prepare(&polisher->tape, &request->model->weights.refiner, refinee, 1);
     if (strained)
-        refiner_flatten_aromatics(refinee);
+        refiner_flatten_aromatics(refinee, 1);
     polisher->checks[strained] = checks_prepare(polisher->tape.arena, polisher->graph, strained);
 }
 

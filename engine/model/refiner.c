@@ -194,7 +194,7 @@ void refiner_prepare(Tape *tape, const RefinerWeights *weights, Refinee *molecul
     }
 }
 
-void refiner_flatten_aromatics(Refinee *molecule) {
+void refiner_flatten_aromatics(Refinee *molecule, float firmness) {
     const Graph *graph = molecule->graph;
     for (int t = 0; t < molecule->planes.count; t++) {
         const int *atoms = molecule->planes.atoms + 4 * t;
@@ -203,7 +203,7 @@ void refiner_flatten_aromatics(Refinee *molecule) {
             (is_centre || graph_link(graph, atoms[0], atoms[2])->type == BOND_AROMATIC)) {
             float *parameters = molecule->planes.parameters + t * LANES;
             parameters[0] = 0;
-            parameters[1] = max_float(parameters[1], is_centre ? CENTRE_STIFFNESS : 0);
+            parameters[1] = max_float(parameters[1], is_centre ? firmness * CENTRE_STIFFNESS : 0);
         }
     }
 }

@@ -15,8 +15,9 @@ typedef struct {
 } Refinee;
 
 void refiner_prepare(Tape *tape, const RefinerWeights *weights, Refinee *molecules, int count);
-/* Overrules the network where it would make an aromatic atom pyramidal, as in pyrazolones. */
-void refiner_flatten_aromatics(Refinee *molecule);
+/* Overrules the network where it would make an aromatic atom pyramidal, as in pyrazolones. The usual
+ * `firmness` is 1. */
+void refiner_flatten_aromatics(Refinee *molecule, float firmness);
 /* The pairs more than two bonds apart that are in range in any lane of x, which is [atoms * 3][LANES]. */
 Terms refiner_contacts(Tape *tape, const RefinerWeights *weights, const Refinee *molecule, Tensor x);
 /* Replaces x, at each lane's time, by the prediction for time 1. */

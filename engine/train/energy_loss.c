@@ -3,12 +3,16 @@
 #include "train/losses.h"
 
 enum { MOST_CONFORMERS = 2 * LANES };
-static const float FORCE_WEIGHT = 0.05f, TORQUE_WEIGHT = 0.6f, BEND_WEIGHT = 0.03f;
+static const float ENERGY_WEIGHT = 3, FORCE_WEIGHT = 0.05f, TORQUE_WEIGHT = 0.6f, BEND_WEIGHT = 0.03f;
 static const float PROBE = 0.004f; /* the furthest that an atom moves to differentiate the gradient */
 static const float RELAXATION_WEIGHT = 8;
 static const Relaxation HELD = {.most_steps = 30, .tolerance = 2e-4f, .ceiling = INFINITY, .tether = 0.5f},
                         FREE = {.most_steps = 70, .tolerance = 1e-4f, .ceiling = INFINITY, .tether = 0.003f};
-static const float LEAST_SHAKE = 0.044f, MOST_SHAKE = 0.22f;
+static const float SHAKE = 0.05f, HARD_SHAKE = 0.22f;
+enum { HARD_SHAKEN_EVERY = 5 };
+/* A copy that gains more than the first has likely found another real minimum; more than the second, a hole.
+ */
+static const float HOP_GAIN = 0.5f, HOLE_GAIN = 8, HOLE_WEIGHT = 0.3f;
 
 typedef struct {
     int count, atoms;
@@ -58,7 +62,7 @@ static void energy_misses(Loss *loss, float *energies, const Labelled *truth) {
     }
     for (int c = 0; c < truth->count; c++) {
         const float miss = energies[c] - truth->energies[c] - offset / total;
-        pull += energies[c] = miss * add_miss(loss, square(miss), truth->weights[c], 0.5f);
+        pull += energies[c] = miss * add_miss(loss, square(miss), ENERGY_WEIGHT * truth->weights[c], 1);
         loss->sum += truth->count > 1 ? truth->weights[c] * fabsf(miss) : 0;
         loss->weight += truth->count > 1 ? truth->weights[c] : 0;
     }
@@ -133,20 +137,24 @@ static void relaxation_loss(Tape *tape, Loss *loss, const Field *field, const Sk
     const int count = min_int(truth->count, LANES);
     const size_t size = (size_t)count * truth->atoms;
     Vec3 *both = NEW_UNSET(tape->arena, Vec3, 2 * size);
+    bool hard[LANES];
     float held[LANES], relaxed[LANES], weights[2 * LANES];
     for (size_t i = 0; i < size; i++)
         both[i] = both[size + i] = truth->xyz[i];
     for (int c = 0; c < count; c++) {
-        const float shake = LEAST_SHAKE + (MOST_SHAKE - LEAST_SHAKE) * square(random_uniform(random));
+        hard[c] = random_below(random, HARD_SHAKEN_EVERY) == 0;
         float *shaken = (float *)(both + size + (size_t)c * truth->atoms);
         for (int i = 0; i < 3 * truth->atoms; i++)
-            shaken[i] += shake * random_normal(random);
+            shaken[i] += (hard[c] ? HARD_SHAKE : SHAKE) * random_normal(random);
     }
     energy_relax(tape, held, both, count, field, skeleton, HELD);
     energy_relax(tape, relaxed, both + size, count, field, skeleton, FREE);
     for (int c = 0; c < count; c++) {
-        const float weight = RELAXATION_WEIGHT * truth->weights[c] * (float)truth->count / (float)count;
-        weights[c] = add_miss(loss, max_float(held[c] - relaxed[c], 0), weight, 0.03f) / 2;
+        const float gain = max_float(held[c] - relaxed[c], 0);
+        const float trust = gain > HOLE_GAIN ? HOLE_WEIGHT : hard[c] ? 0 : 1 / (1 + gain / HOP_GAIN);
+        const float weight =
+            trust * RELAXATION_WEIGHT * truth->weights[c] * (float)truth->count / (float)count;
+        weights[c] = add_miss(loss, gain, weight, 0.03f) / 2;
         weights[count + c] = -weights[c];
     }
     if (tape->recording)

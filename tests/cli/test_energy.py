@@ -1,6 +1,7 @@
 """The learned energy as users meet it: --style gas, --search, --ewindow, and langmol energy and label."""
 
 import json
+import math
 import signal
 import subprocess
 import time
@@ -147,3 +148,19 @@ def test_crosses_are_new_closed_shell_molecules_of_ten_or_eleven_atoms():
         assert mol.GetNumAtoms() in (10, 11)
         assert not any(atom.GetNumRadicalElectrons() or atom.GetFormalCharge() for atom in mol.GetAtoms())
         assert not mol.HasSubstructMatch(Chem.MolFromSmarts("[!#6]-[!#6]"))
+
+
+def test_the_lowest_acylaminothiadiazole_has_its_oxygen_facing_the_sulfur():
+    """The usual shape of such amides, although GFN2-xTB brings the two closer than the checks allow."""
+    best = records(generate("CCSc1ccccc1C(=O)Nc1nncs1 amide\n", "--style", "gas").stdout)[0]
+    oxygen, *_, sulfur = best.GetSubstructMatch(Chem.MolFromSmarts("O=CNcs"))
+    positions = best.GetConformer().GetPositions()
+    assert 2.55 < math.dist(positions[oxygen], positions[sulfur]) < 2.9
+
+
+def test_a_pyrazolone_gets_minima_with_a_flat_ring():
+    mols = records(generate("CCc1c(C)n(C)n(-c2ccccc2)c1=O antipyrine\n", "--style", "gas").stdout)
+    for mol in mols:
+        assert mol.HasProp("LANGMOL_ENERGY")
+        ring = mol.GetSubstructMatch(Chem.MolFromSmarts("c1cnnc1"))
+        assert abs(rdMolTransforms.GetDihedralDeg(mol.GetConformer(), *ring[1:])) < 15
