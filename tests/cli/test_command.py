@@ -69,7 +69,7 @@ def test_the_weights_are_plain_safetensors():
     end = 0
     for tensor in header.values():
         rows, width = tensor["shape"]
-        assert (tensor["dtype"], tensor["data_offsets"]) == ("F32", [end, end := end + 4 * rows * width])
+        assert (tensor["dtype"], tensor["data_offsets"]) == ("F16", [end, end := end + 2 * rows * width])
     assert 8 + size + end == len(data) < 10_000_000
 
 

@@ -249,7 +249,7 @@ def test_trained_model_builds_what_it_was_taught(trained):
 
 def test_failures_of_hot_samples_are_counted(trained):
     options = ("--nconf", 100, "--decoding", "unconstrained", "--temperature", 1.3, "--top-p", 1)
-    done, samples = transcribe(trained, "CCO taught\nC[C@H](O)Cl untaught\n", *options)
+    done, samples = transcribe(trained, "CCO taught\nCCN untaught\n", *options)
     counts = {"": 0, "mismatch": 0, "no EOS": 0, "parse failure": 0}
     for sample in samples:
         parts = re.fullmatch(r"(?:# (.*?): )?\[SMILES](.*?)\[/SMILES]\[CONFORMER](.*)", sample)
