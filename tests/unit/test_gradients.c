@@ -75,9 +75,12 @@ static langmol_dataset *labelled_examples(void) {
         const langmol_molecule molecule = example(test_arena(), e);
         langmol_ensemble made;
         assert_ok(langmol_generate(&made, shipped_model(), &molecule, &options, NULL));
+        /* Shaken, or the flat atoms would give their terms next to no gradient. */
+        const size_t size = (size_t)3 * made.count * made.atom_count;
+        kernels_cpu()->add(made.coordinates, random_floats(&random, size), 0.05f, size);
         assert_ok(
             langmol_dataset_add(data, &molecule, made.coordinates, made.count, LANGMOL_SOURCE_GAS, NULL));
-        const float *gradients = random_floats(&random, (size_t)3 * made.count * made.atom_count);
+        const float *gradients = random_floats(&random, size);
         assert_ok(dataset_label_newest(data, made.scores, (const Vec3 *)gradients, NULL));
         langmol_ensemble_free(&made);
     }
