@@ -70,10 +70,11 @@ def test_minima_keep_their_isomer_and_agree_with_xtb(tmp_path):
 @pytest.mark.parametrize("style", ["bioactive", "gas"])
 def test_the_window_is_by_the_learned_energy(style):
     options = ("CCCCCCO.[Na+]", "--style", style, "--nconf", 30, "--ewindow")
-    everything, kept = (records(generate(*options, window).stdout) for window in (1000, 0.6))
+    narrow = 0.7005  # between two of the tag's rounded values
+    everything, kept = (records(generate(*options, window).stdout) for window in (1000, narrow))
     assert {m.GetProp("LANGMOL_FORCEFIELD") for m in kept} == {"langmol"}
     assert 1 < len(kept) < len(everything)
-    assert energies(kept) == [e for e in energies(everything) if e <= 0.6]
+    assert energies(kept) == [e for e in energies(everything) if e <= narrow]
 
 
 def test_what_the_energy_does_not_cover_is_named():
