@@ -94,7 +94,7 @@ if(LANGMOL_OPENBABEL OR LANGMOL_TESTS)
 endif()
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
-add_executable(cli cli/main.c cli/train.c)
+add_executable(cli cli/main.c cli/merge.c cli/train.c)
 target_compile_options(cli PRIVATE ${strict})
 target_link_libraries(cli PRIVATE langmol m)
 set_target_properties(cli PROPERTIES OUTPUT_NAME langmol)
