@@ -36,7 +36,7 @@ static void list_swivels(Arena *arena, Centring *centring, const Plan *plan) {
     const Graph *graph = plan->graph;
     Swivel *swivels = NEW_UNSET(arena, Swivel, plan->token_count);
     int *atoms = NEW_UNSET(arena, int, plan->token_count * graph->count), end = 0;
-    for (int t = 0; t < cloud_token_count(plan); t++) {
+    for (int t = 0, tokens = cloud_token_count(plan); t < tokens; t++) {
         const Placement *token = plan_token(plan, t);
         if (!token_is_free(graph, token))
             continue;
@@ -73,7 +73,7 @@ static void set_limits(float *limits, const Centring *centring, const Voices *vo
     while (origin >= voice->leaves.count)
         origin -= voice++->leaves.count;
     const Plan *plan = &voice->decoding->subject.plan;
-    for (int t = 0; t < cloud_token_count(plan); t++) {
+    for (int t = 0, tokens = cloud_token_count(plan); t < tokens; t++) {
         const Placement *token = plan_token(plan, t);
         const int swivel = token_is_free(plan->graph, token) ? swivel_of(centring, token) : NONE,
                   at = origin * plan->token_count + t;

@@ -33,9 +33,7 @@ static const Weights *random_weights(Arena *arena) {
     Config config = config_default();
     config.decoders->prompt_width = config.decoders->step_width = config.refiner_width = 4 * LANES;
     config.energy_width = config.energy_blocks = 0;
-    Weights *weights = NEW(arena, Weights, 1);
-    weights_bind(weights, &config, NULL, NULL);
-    weights_bind(weights, &config, NEW(arena, float, weights->size), NULL);
+    Weights *weights = weights_new(arena, &config);
     weights_randomise(weights, 1);
     Random random = random_seeded(1, 0);
     for (size_t i = 0; i < weights->size; i++)

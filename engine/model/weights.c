@@ -140,6 +140,13 @@ void weights_bind(Weights *weights, const Config *config, float *data, float *gr
         bind_energy(weights);
 }
 
+Weights *weights_new(Arena *arena, const Config *config) {
+    Weights *weights = NEW_UNSET(arena, Weights, 1);
+    weights_bind(weights, config, NULL, NULL);
+    weights_bind(weights, config, NEW(arena, float, weights->size), NULL);
+    return weights;
+}
+
 static float initial_value(const Parameter *parameter, int row, int column, Random *random) {
     static const float reach[HEADS] = {3,    2,    1.5f, 1,
                                        0.7f, 0.4f, 0.2f, 0.05f}; /* from neighbours to the whole molecule */

@@ -87,4 +87,6 @@ typedef struct {
 Config config_default(void);
 /* Lays the parameters out over `data` and `gradient`. Both may be NULL, to learn the size. */
 void weights_bind(Weights *weights, const Config *config, float *data, float *gradient);
+/* Zeroed, and without a gradient. */
+Weights *weights_new(Arena *arena, const Config *config);
 void weights_randomise(const Weights *weights, uint64_t seed);

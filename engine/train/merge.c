@@ -12,13 +12,6 @@ typedef struct {
     const char *folder;
 } Merging;
 
-static Weights *weights_new(Arena *arena, const Config *config) {
-    Weights *weights = NEW_UNSET(arena, Weights, 1);
-    weights_bind(weights, config, NULL, NULL);
-    weights_bind(weights, config, NEW_UNSET(arena, float, weights->size), NULL);
-    return weights;
-}
-
 /* The decoders come first in the array. */
 static size_t decoders_size(const Weights *weights) {
     return (size_t)(weights->refiner.features.data - weights->data);

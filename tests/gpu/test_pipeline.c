@@ -144,9 +144,7 @@ static void minimising_matches_the_cpu(void **state) {
     enum { COUNT = 19 };
     Tape tape = {.arena = test_arena(), .kernels = kernels_cpu()};
     const Config config = {1, {{16, 1, 16, 1}}, 16, 1, 4, 1, 24, 1, MODES};
-    Weights *weights = NEW(tape.arena, Weights, 1);
-    weights_bind(weights, &config, NULL, NULL);
-    weights_bind(weights, &config, NEW(tape.arena, float, weights->size), NULL);
+    Weights *weights = weights_new(tape.arena, &config);
     weights_randomise(weights, 1);
     Random random = random_seeded(5, 0);
     tape.kernels->add(weights->data, random_floats(&random, weights->size), 0.03f, weights->size);

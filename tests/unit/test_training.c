@@ -23,6 +23,11 @@ static const char *put(const char *folder, const char *name, Bytes bytes) {
     return path;
 }
 
+static void copy_run(const char *folder, const char *stored) {
+    put(folder, "config.json", contents(stored, "config.json"));
+    put(folder, "checkpoint.safetensors", contents(stored, "checkpoint.safetensors"));
+}
+
 static langmol_dataset *stored_pack(void) {
     langmol_dataset *data = NULL;
     assert_ok(langmol_dataset_new(&data, NULL));
@@ -92,8 +97,7 @@ static void stored_files_still_open(void **state) {
                            (e == 1 ? 1.40 : 1.53), 0.04);
     }
     const char *folder = scratch_folder("stored");
-    put(folder, "config.json", contents(STORED, "config.json"));
-    put(folder, "checkpoint.safetensors", contents(STORED, "checkpoint.safetensors"));
+    copy_run(folder, STORED);
     Watcher watcher = {0};
     assert_ok(train(folder, data, 21, &watcher));
     assert_int_equal(watcher.first.step, 20);
@@ -115,8 +119,7 @@ static void stored_labels_and_energy_still_open(void **state) {
     for (int i = 0; i < dataset_header(data, 0).atom_count; i++)
         net = vec_add(net, dataset_gradient(data, 0, 0, i));
     assert_true(vec_length(net) < 0.2f && vec_length(dataset_gradient(data, 0, 0, 0)) > 5);
-    put(folder, "config.json", contents(stored, "config.json"));
-    put(folder, "checkpoint.safetensors", contents(stored, "checkpoint.safetensors"));
+    copy_run(folder, stored);
     Watcher watcher = {0};
     assert_ok(train(folder, data, 21, &watcher));
     assert_int_equal(watcher.first.step, 20);
@@ -132,8 +135,7 @@ static void stored_partners_and_modes_still_open(void **state) {
     const char *stored = SOURCE_DIR "/tests/stored/v3", *folder = scratch_folder("partners");
     langmol_dataset *data = stored_pack();
     assert_ok(langmol_dataset_read(data, SOURCE_DIR "/tests/stored/v2/labelled.pack", NULL));
-    put(folder, "config.json", contents(stored, "config.json"));
-    put(folder, "checkpoint.safetensors", contents(stored, "checkpoint.safetensors"));
+    copy_run(folder, stored);
     Watcher resumed = {0}, from_halves = {0};
     assert_ok(train(folder, data, 41, &resumed));
     assert_int_equal(resumed.first.step, 40);
